@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .frames import MAX_LEVELS
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
-# %% ../../nbs/00_core/02_coding.ipynb #88f53f61
+from .frames import MAX_LEVELS
+
+# %% ../../nbs/00_core/02_coding.ipynb #05802e03
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -45,7 +46,7 @@ def as_numbers(column: pd.Series) -> Floats:
         if (bad := numbers.isna().to_numpy() & column.notna().to_numpy()).any():
             raise ValueError(f"Column {column.name!r} should hold numbers, but has {column[bad].iloc[0]!r}.")
         column = numbers
-    values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    values = column.array.to_numpy(dtype=np.float64, na_value=np.nan)
     if np.isinf(values).any():
         raise ValueError(f"Column {column.name!r} has an infinite value; replace it, or make it missing.")
     return values

@@ -31,7 +31,7 @@ def check_size(n_rows: int, n_columns: int) -> None:
         if count > limit:
             raise ValueError(f"The table has {count:,} {what}; the limit is {limit:,}.")
 
-# %% ../../nbs/00_core/01_frames.ipynb #8cf3f764
+# %% ../../nbs/00_core/01_frames.ipynb #98cf23e2
 def _array_as_frame(X: Any) -> pd.DataFrame:
     if issparse(X):
         raise TypeError("Sparse input is not supported: pass a data frame or a dense array.")
@@ -41,7 +41,8 @@ def _array_as_frame(X: Any) -> pd.DataFrame:
     if array.shape[1] == 0:
         raise ValueError(f"Found 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
     check_size(*array.shape)
-    return pd.DataFrame(array, columns=[f"x{j}" for j in range(array.shape[1])], copy=False)
+    frame = pd.DataFrame(array, columns=[f"x{j}" for j in range(array.shape[1])], copy=False)
+    return frame.infer_objects() if isinstance(X, list | tuple) else frame
 
 
 def as_frame(X: Any) -> pd.DataFrame:
