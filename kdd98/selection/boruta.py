@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from .forest import Binned, bin_table, z_scores
-from .importance import Learner, target_classes
 from numpy.typing import NDArray
 from scipy.special import bdtr
 from sklearn.utils.validation import check_is_fitted
@@ -21,6 +19,8 @@ from ..core.plots import BLUE, GREY, ORANGE, RED, axes, plain
 from ..core.running import progress
 from ..core.steps import Selector, check_choice, check_number, draw_seed
 from ..core.targets import as_target, as_weights
+from .forest import Binned, bin_table, z_scores
+from .importance import Learner, target_classes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,13 +3,12 @@
 # %% auto #0
 __all__ = ['target_classes', 'default_scoring', 'kernel_criterion', 'stated_importances', 'Learner']
 
-# %% ../../nbs/05_selection/02_importance.ipynb #dfd9fddf
+# %% ../../nbs/05_selection/02_importance.ipynb #58279157
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.inspection import permutation_importance
 from sklearn.metrics.pairwise import rbf_kernel
@@ -17,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
 from ..core.coding import Floats, Ints
+from ..core.frames import as_frame
 from ..core.steps import TableEstimator
 from ..core.targets import class_codes, is_continuous
 from ..imputation.model_matrix import ModelMatrix
@@ -46,7 +46,7 @@ def kernel_criterion(vectors: Floats, duals: Floats, gamma: float) -> Floats:
         change += (weighted[rows] * (block @ weighted - vectors[rows] * (block @ duals)[:, None])).sum(axis=0)
     return np.abs(change)
 
-# %% ../../nbs/05_selection/02_importance.ipynb #a3ddb802
+# %% ../../nbs/05_selection/02_importance.ipynb #d018f950
 def stated_importances(model: Any, table: Any) -> Floats | None:
     """One importance for each column of `table`, on which `model` was fitted, or None if it has none."""
     if isinstance(model, Pipeline):
@@ -68,13 +68,12 @@ def _through_pipeline(model: Pipeline, table: Any) -> Floats | None:
         return stated_importances(model[-1], table)
     if not all(hasattr(step, "get_feature_names_out") for _, step in model.steps[:-1]):
         return None
-    names = pd.Index(table.columns.map(str) if isinstance(table, pd.DataFrame) else range(table.shape[1]))
-    names = names if isinstance(table, pd.DataFrame) else names.map("x{}".format)
+    names = as_frame(table).columns
     sources = names.get_indexer(model[:-1].get_feature_names_out())
     stated = None if (sources < 0).any() else stated_importances(model[-1], model[:-1].transform(table))
     return None if stated is None else np.bincount(sources, stated, len(names)).astype(np.float64)
 
-# %% ../../nbs/05_selection/02_importance.ipynb #31dbb92c
+# %% ../../nbs/05_selection/02_importance.ipynb #870b6b15
 class Learner:
     """A user's model and its training rows, ready to be fitted on any subset of the columns."""
 
@@ -104,7 +103,7 @@ class Learner:
 
     def take(self, table: Any, columns: Ints) -> Any:
         """The part of a prepared table that comes from `columns`."""
-        return table.take(np.flatnonzero(np.isin(self.sources, columns)), axis=1)
+        return (table.iloc if self.step is None else table)[:, np.isin(self.sources, columns)]
 
     def fit(self, columns: Ints, rows: Ints | None = None) -> Any:
         """A new model, fitted on these columns, and on all rows unless `rows` are given."""
@@ -113,10 +112,8 @@ class Learner:
         if self.weights is not None:
             prefix = f"{self.model.steps[-1][0]}__" if isinstance(self.model, Pipeline) else ""
             options[f"{prefix}sample_weight"] = self.weights[chosen]
-        with config_context(enable_metadata_routing=False):
-            return clone(self.model).fit(
-                table if rows is None else table.take(rows, axis=0), self.y[chosen], **options
-            )
+        table = (table.iloc if self.step is None else table)[chosen]
+        return clone(self.model).fit(table, self.y[chosen], **options)
 
     def importances(self, model: Any, columns: Ints) -> Floats:
         """The importance of each of `columns` to the model that `fit` gave for them."""
