@@ -33,7 +33,9 @@ from kdd98 import (
 from kdd98.core.steps import EmptySelectionWarning
 from kdd98.selection import contingency, subsets
 
-pytestmark = pytest.mark.filterwarnings("ignore::kdd98.core.steps.EmptySelectionWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::kdd98.core.steps.EmptySelectionWarning", "error::RuntimeWarning"
+)
 
 WEKA_NAMES = {
     InformationGain: "infogain",
@@ -95,7 +97,9 @@ def test_cut_points_equal_wekas(name, table, reference):
 @pytest.mark.parametrize("kind", UNIVARIATE)
 def test_scores_equal_wekas(kind, name, table, reference):
     X, y = table(name)
-    expected = reference("weka_oner" if kind is OneR else gaps_separate(WEKA_NAMES[kind], name), name)["scores"]
+    expected = reference("weka_oner" if kind is OneR else gaps_separate(WEKA_NAMES[kind], name), name)[
+        "scores"
+    ]
     np.testing.assert_allclose(kind().fit(X, y).scores_, [expected[c] for c in X], rtol=0, atol=1e-9)
 
 
@@ -165,7 +169,9 @@ def test_merits_without_the_search_equal_wekas(kind, name, table, reference):
     X, y = table(name)
     expected = reference(gaps_separate("cfs", name) if kind is CFS else "weka_consistency", name)
     merit = kind._merit(subsets._Levels(X, pd.factorize(y)[0], None))
-    np.testing.assert_allclose(merit.extended(()), [expected["merit_single"][c] for c in X], rtol=0, atol=1e-6)
+    np.testing.assert_allclose(
+        merit.extended(()), [expected["merit_single"][c] for c in X], rtol=0, atol=1e-6
+    )
     if kind is CFS:  # Weka's quirk: a pair with next to nothing in common counts as two copies
         merit.extended(tuple(range(X.shape[1])))
         merit.redundancy = {at: np.where(su < 1e-6, 1, su) for at, su in merit.redundancy.items()}
@@ -187,7 +193,9 @@ def test_moments_of_pearsons_statistic_equal_those_of_all_shuffles():
     levels, classes = np.array([0, 0, 0, 1, 1, 2, 3]), [0, 0, 0, 0, 1, 1, 2]
     tables = [contingency.cross_table(levels, np.array(p), 3) for p in set(itertools.permutations(classes))]
     statistics = [contingency.chi_squared(counts) for counts in tables]
-    assert contingency._shuffled_moments(tables[0]) == pytest.approx((np.mean(statistics), np.var(statistics)))
+    assert contingency._shuffled_moments(tables[0]) == pytest.approx(
+        (np.mean(statistics), np.var(statistics))
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -213,7 +221,10 @@ def test_relief_tells_apart_neighbours_that_single_precision_cannot():
 
 def test_relief_samples_by_its_seed_whatever_the_threads():
     X, y = mixed(1500)
-    scores = [ReliefF(n_samples=400, random_state=s, n_jobs=j).fit(X, y).scores_ for s, j in [(1, 1), (1, 3), (2, 1)]]
+    scores = [
+        ReliefF(n_samples=400, random_state=s, n_jobs=j).fit(X, y).scores_
+        for s, j in [(1, 1), (1, 3), (2, 1)]
+    ]
     assert np.array_equal(scores[0], scores[1]) and not np.array_equal(scores[0], scores[2])
     np.testing.assert_allclose(scores[0], ReliefF(n_samples=None).fit(X, y).scores_, atol=0.03)
 
@@ -383,7 +394,9 @@ def test_case_text_in_a_column_that_was_empty_is_named():
 @pytest.mark.parametrize("kind", SELECTORS)
 def test_case_an_identifier_is_not_kept_and_memory_stays_bounded(kind):
     X, y = mixed(20_000)
-    X = X[["amount", "plan"]].assign(id=[f"c{i}" for i in range(len(X))], code=[f"z{i // 4}" for i in range(len(X))])
+    X = X[["amount", "plan"]].assign(
+        id=[f"c{i}" for i in range(len(X))], code=[f"z{i // 4}" for i in range(len(X))]
+    )
     selector = kind(n_samples=500, n_jobs=1) if kind is ReliefF else kind()
     clone(selector).fit(X[:100], y[:100])  # compiles
     tracemalloc.start()
@@ -391,6 +404,24 @@ def test_case_an_identifier_is_not_kept_and_memory_stays_bounded(kind):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert "amount" in kept and "id" not in kept and peak < 30e6
+
+
+@pytest.mark.parametrize("kind", [CFS, Consistency])
+def test_a_fine_code_is_left_out_unless_it_tells_the_class(kind):
+    rng = np.random.default_rng(0)
+    code = rng.integers(0, 100, 500)
+    X = pd.DataFrame({"postcode": rng.integers(0, 100, 500), "tariff": code}).astype("category")
+    report = kind().fit(X, code % 2).report_
+    assert report["too_fine"].tolist() == [True, False] and report["kept"].tolist() == [False, True]
+
+
+def test_case_wide_noise_seldom_beats_chance():
+    rng = np.random.default_rng(0)
+    alarms = [
+        InformationGain().fit(rng.normal(size=(300, 50)), rng.random(300) < 0.5).support_.any()
+        for _ in range(60)
+    ]
+    assert np.mean(alarms) <= 0.05
 
 
 # scikit-learn's contract, and bad input

@@ -35,7 +35,7 @@ SELECTORS = {
     "rfe-svm": Entry("RFE, SVM", "RFE", quantity=True, model="svm"),
 }
 
-# %% ../../nbs/05_selection/13_catalogue.ipynb #e15e4aaa
+# %% ../../nbs/05_selection/13_catalogue.ipynb #fb339c85
 def _entry(name: str) -> Entry:
     from kdd98.core.steps import check_choice
 
@@ -44,13 +44,12 @@ def _entry(name: str) -> Entry:
 
 
 def _model(kind: str, continuous: bool) -> Any:
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
     from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.svm import SVC, SVR
 
     return {
         "linear": (LogisticRegression(max_iter=1000), Ridge()),
-        "forest": (RandomForestClassifier(), RandomForestRegressor()),
+        "forest": (None, None),  # RFE's own forest, which suits itself to the target
         "svm": (SVC(), SVR()),
     }[kind][continuous]
 

@@ -3,21 +3,23 @@
 # %% auto #0
 __all__ = ['column_levels', 'cross_table', 'information_gain', 'gain_ratio', 'symmetrical_uncertainty', 'chi_squared', 'chance']
 
-# %% ../../nbs/05_selection/06_contingency.ipynb #dcb44dd3
+# %% ../../nbs/05_selection/06_contingency.ipynb #36e08c90
 import numpy as np
 import pandas as pd
-from .discretizer import Cutter, entropy
 from scipy.special import gammaincc
 
 from ..core.coding import Ints, as_numbers, distinct, is_nominal
+from .discretizer import Cutter, bin_numbers, entropy
 
-# %% ../../nbs/05_selection/06_contingency.ipynb #bd11ae48
+# %% ../../nbs/05_selection/06_contingency.ipynb #4f3862ea
 def column_levels(column: pd.Series, cutter: Cutter) -> Ints:
     """Each row's level or bin, counted from 1; a gap is 0."""
     if is_nominal(column):
         return distinct(column)[0] + 1
     values = as_numbers(column)
-    return (cutter.cuts(values).searchsorted(values) + 1) * ~np.isnan(values)
+    levels = bin_numbers(values, cutter.cuts(values)) + 1
+    levels[np.isnan(values)] = 0
+    return levels
 
 
 def cross_table(levels: Ints, classes: Ints, n_classes: int) -> Ints:

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from . import contingency
-from .discretizer import Cutter, in_order
 from scipy.stats import false_discovery_control
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,6 +18,8 @@ from ..core.plots import BLUE, GREY, axes, plain
 from ..core.running import kernel, progress
 from ..core.steps import Selector, check_number
 from ..core.targets import as_target, class_codes
+from . import contingency
+from .discretizer import Cutter, in_order
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -99,7 +99,7 @@ class Ranker(Selector):
         best = self.report_.nsmallest(top, "rank")
         return plot_scores(best["score"], best["kept"], self._label, ax)
 
-# %% ../../nbs/05_selection/07_rankers.ipynb #dba5f61b
+# %% ../../nbs/05_selection/07_rankers.ipynb #9bf94f07
 _PARAMETERS = """Parameters
     ----------
     k : int or None, default=None
@@ -151,11 +151,20 @@ class TableRanker(Ranker):
     def _score(self, counts: Ints) -> float:
         raise NotImplementedError
 
+    def _measure_column(self, column: pd.Series, cutter: Cutter, totals: Ints) -> tuple[float, float, int]:
+        """The score, the p-value and the number of levels."""
+        levels = contingency.column_levels(column, cutter)
+        counts = contingency.cross_table(levels, cutter.classes, len(totals))
+        p_value = contingency.chance(counts)
+        if self.n_bins is None and levels.max() > 1 and not is_nominal(column):
+            places = np.count_nonzero(np.diff(np.sort(as_numbers(column))) > 0)
+            p_value = min(1, p_value * places)
+        return self._score(counts), p_value, len(counts)
+
     def _measure(self, frame: pd.DataFrame, classes: Ints) -> dict[str, Any]:
-        cutter, n_classes, rows = Cutter(classes, self.n_bins), int(classes.max()) + 1, []
-        for _, column in progress(frame.items(), "Scoring columns", total=frame.shape[1]):
-            counts = contingency.cross_table(contingency.column_levels(column, cutter), classes, n_classes)
-            rows.append((self._score(counts), contingency.chance(counts), len(counts)))
+        cutter, totals = Cutter(classes, self.n_bins), np.bincount(classes)
+        columns = progress(frame.items(), "Scoring columns", total=frame.shape[1])
+        rows = [self._measure_column(column, cutter, totals) for _, column in columns]
         scores, p_values, levels = np.reshape(rows, (-1, 3)).T
         return {"score": scores.copy(), "p_value": p_values, "levels": levels.astype(int)}
 
@@ -187,8 +196,16 @@ class ChiSquared(TableRanker):
     _label = "Pearson's χ²"
     _score = staticmethod(contingency.chi_squared)
 
-# %% ../../nbs/05_selection/07_rankers.ipynb #457aa093
+# %% ../../nbs/05_selection/07_rankers.ipynb #c0e63ce4
 MIN_BUCKET = 6
+
+
+@kernel(inline="always")
+def _commonest(counts: Ints) -> int:
+    first = 0
+    for label in range(1, len(counts)):
+        first = label if counts[label] > counts[first] else first
+    return first
 
 
 @kernel()
@@ -198,16 +215,15 @@ def _one_rule(values: Floats, classes: Ints, bucket: Ints, group: Ints) -> int:
     for at in range(len(values)):
         group[classes[at]] += 1
         if at + 1 == len(values) or values[at] < values[at + 1]:
-            if bucket[leader] >= MIN_BUCKET and group.argmax() != leader:
-                right += bucket[leader]
-                bucket.fill(0)
+            closes = bucket[leader] >= MIN_BUCKET and _commonest(group) != leader
+            right += closes * bucket[leader]
             for label in range(len(group)):
-                bucket[label] += group[label]
+                bucket[label] = group[label] + (0 if closes else bucket[label])
                 group[label] = 0
-            leader = int(bucket.argmax())
+            leader = _commonest(bucket)
     return right + bucket[leader]
 
-# %% ../../nbs/05_selection/07_rankers.ipynb #1c508d11
+# %% ../../nbs/05_selection/07_rankers.ipynb #e20dcbbb
 class OneR(TableRanker):
     """Rank columns by the training accuracy, in percent, of a rule on that column alone (Holte).
 
@@ -220,15 +236,11 @@ class OneR(TableRanker):
     def _score(self, counts: Ints) -> float:
         return 100 * int(counts.max(axis=1).sum()) / int(counts.sum())
 
-    def _measure(self, frame: pd.DataFrame, classes: Ints) -> dict[str, Any]:
-        measures, totals = super()._measure(frame, classes), np.bincount(classes)
-        for position, (_, column) in enumerate(
-            progress(frame.items(), "Finding rules", total=frame.shape[1])
-        ):
-            if self.n_bins is None and not is_nominal(column):
-                values = as_numbers(column)
-                right = _one_rule(*in_order(values, classes), np.zeros_like(totals), np.zeros_like(totals))
-                right += np.bincount(classes[np.isnan(values)]).max(initial=0)
-                measures["score"][position] = 100 * right / len(classes)
-        measures["p_value"][measures["score"] <= self._score(totals[None])] = 1
-        return measures
+    def _measure_column(self, column: pd.Series, cutter: Cutter, totals: Ints) -> tuple[float, float, int]:
+        score, p_value, n_levels = super()._measure_column(column, cutter, totals)
+        if self.n_bins is None and not is_nominal(column):
+            values, classes = in_order(as_numbers(column), cutter.classes)
+            right = _one_rule(values, classes, np.zeros_like(totals), np.zeros_like(totals))
+            right += (totals - np.bincount(classes, minlength=len(totals))).max()  # the gaps are one bucket
+            score = 100 * right / len(cutter.classes)
+        return score, p_value if score > self._score(totals[None]) else 1.0, n_levels

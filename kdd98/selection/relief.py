@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .rankers import Ranker
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from ..core.coding import Coding, Floats, Ints
 from ..core.running import kernel, progress, thread_map
 from ..core.steps import check_number, draw_seed
+from .rankers import Ranker
 
 # %% ../../nbs/05_selection/08_relief.ipynb #23ea5099
 Singles = NDArray[np.float32]
@@ -80,7 +80,7 @@ def _insert(smallest: Floats, value: float) -> None:
         at -= 1
     smallest[at] = value
 
-# %% ../../nbs/05_selection/08_relief.ipynb #16f54515
+# %% ../../nbs/05_selection/08_relief.ipynb #6f849e71
 TIE = 1e-9
 
 
@@ -88,7 +88,7 @@ TIE = 1e-9
 def _add_neighbours(
     rows: Floats, gap: Floats, queries: Ints, near: Ints, ends: Ints, k: int, factors: Floats, out: Floats
 ) -> None:
-    """Add to `out[q]` the mean difference to the `k` nearest of query q's part of `near`, times its factor."""
+    """Add to `out[q]` its factor times the mean difference to the `k` nearest in its part of `near`."""
     differences, smallest, distances = np.empty(rows.shape[1]), np.empty(k), np.empty(len(near))
     for q in range(len(queries)):
         own, start, stop = rows[queries[q]], ends[q], ends[q + 1]
@@ -109,7 +109,7 @@ def _add_neighbours(
                 for f in range(len(differences)):
                     out[q, f] += differences[f] * (factors[q] * share / places)
 
-# %% ../../nbs/05_selection/08_relief.ipynb #c724748d
+# %% ../../nbs/05_selection/08_relief.ipynb #ae036e01
 def _tiled(columns: Floats, fill: float) -> Singles:
     """Rows by columns as (tile, column, row), with `fill` in the gaps, and padded with zeros."""
     tiles = np.zeros((-(-len(columns) // TILE), -(-columns.shape[1] // STRIDE) * STRIDE, TILE), np.float32)
@@ -127,7 +127,9 @@ class _Neighbourhoods:
         coding, by_class = Coding(frame), classes.argsort(kind="stable")
         self.columns = (~coding.nominal).argsort(kind="stable")
         self.gap = 1 - 1 / np.maximum(coding.n_levels[coding.nominal], 1)
-        self.rows = np.ascontiguousarray(coding.matrix(frame).T[self.columns].T)[by_class]
+        self.rows = np.empty(frame.shape)
+        for at, position in enumerate(self.columns):
+            self.rows[:, at] = coding.column(frame, position)[by_class]
         numbers = self.rows[:, len(self.gap) :]
         numbers -= np.fmin.reduce(numbers, axis=0)
         spans = np.fmax.reduce(numbers, axis=0)

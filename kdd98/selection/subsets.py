@@ -3,14 +3,11 @@
 # %% auto #0
 __all__ = ['Codes', 'SubsetSelector', 'CFS', 'Consistency']
 
-# %% ../../nbs/05_selection/10_subsets.ipynb #4bb70afc
+# %% ../../nbs/05_selection/10_subsets.ipynb #331e7c65
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from .contingency import column_levels
-from .discretizer import Cutter, bits_table, entropy
-from .search import Subset, best_first
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,12 +17,24 @@ from ..core.plots import axes, plain
 from ..core.running import kernel, progress
 from ..core.steps import Selector, check_number
 from ..core.targets import as_target, class_codes
+from .contingency import chi_squared, column_levels, cross_table
+from .discretizer import Cutter, bits_table, entropy
+from .search import Subset, best_first
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/05_selection/10_subsets.ipynb #755a6247
+# %% ../../nbs/05_selection/10_subsets.ipynb #4818f460
 Codes = NDArray[np.uint32]
+
+
+def _too_fine(levels: Ints, classes: Ints) -> bool:
+    if levels.max() <= max(20, np.count_nonzero(levels) / 10):
+        return False
+    known = levels > 0
+    counts = cross_table(levels[known], classes[known], classes.max() + 1)
+    counts = counts[:, counts.any(axis=0)]
+    return chi_squared(counts) <= 2 * (counts.shape[0] - 1) * (counts.shape[1] - 1)
 
 
 class _Levels:
@@ -35,21 +44,20 @@ class _Levels:
         cutter = Cutter(classes, n_bins)
         self.classes, self.codes = classes, np.zeros(frame.shape[::-1], dtype=np.uint32)
         self.n_levels, self.entropy = np.ones(frame.shape[1], dtype=np.intp), np.zeros(frame.shape[1])
-        self.identifier = np.zeros(frame.shape[1], dtype=bool)
+        self.too_fine = np.zeros(frame.shape[1], dtype=bool)
         for at, (_, column) in enumerate(progress(frame.items(), "Cutting columns", total=frame.shape[1])):
             levels = column_levels(column, cutter)
             sizes = np.bincount(levels)
             self.n_levels[at] = np.count_nonzero(sizes)
-            if self.n_levels[at] > 20 and is_nominal(column):
-                self.identifier[at] = (sizes[1:] == 1).sum() > sizes[1:].sum() / 2
-            if self.n_levels[at] > 1 and not self.identifier[at]:
+            self.too_fine[at] = is_nominal(column) and _too_fine(levels, classes)
+            if self.n_levels[at] > 1 and not self.too_fine[at]:
                 self.codes[at], self.entropy[at] = levels, entropy(sizes)
         self.live, self.width = np.flatnonzero(self.entropy), int(self.n_levels.max(initial=0)) + 1
 
 
 def _grouped(keys: NDArray[Any]) -> tuple[Codes, Ints]:
     """The rows in the order of their keys, and the bounds of each run of equal keys."""
-    order = keys.argsort()
+    order = keys.astype(np.min_scalar_type(keys.max())).argsort(kind="stable")  # small keys sort by counting
     changes = np.flatnonzero(np.diff(keys[order])) + 1
     return order.astype(np.uint32), np.concatenate([[0], changes, [len(keys)]])
 
@@ -103,10 +111,10 @@ class _HallMerit:
         overlap = pairs[:, members].sum() + 1 + 2 * pairs.sum(axis=0)
         return (self.relevance[members].sum() + self.relevance) / np.sqrt(overlap)
 
-# %% ../../nbs/05_selection/10_subsets.ipynb #0533ed10
+# %% ../../nbs/05_selection/10_subsets.ipynb #14658311
 @kernel()
 def _majorities(column: Codes, rows: Codes, labels: Codes, bounds: Ints, counts: Codes, most: Codes) -> int:
-    """The rows in the majority of their cell of groups by levels. `counts` and `most` come and go as zeros."""
+    """The rows in the majority of their group and level. `counts` and `most` come and go as zeros."""
     total = 0
     for group in range(len(bounds) - 1):
         members, classes = rows[bounds[group] : bounds[group + 1]], labels[bounds[group] : bounds[group + 1]]
@@ -153,7 +161,7 @@ class _LiuMerit:
         right[table.live] = [_majorities(table.codes[at], *groups) for at in table.live]
         return (len(table.classes) - len(rows) + right) / len(table.classes)
 
-# %% ../../nbs/05_selection/10_subsets.ipynb #35896072
+# %% ../../nbs/05_selection/10_subsets.ipynb #de8e1ed4
 class SubsetSelector(Selector):
     """A selector that keeps the subset of the highest merit that a best-first search finds."""
 
@@ -175,7 +183,7 @@ class SubsetSelector(Selector):
         step, reached = np.full((2, frame.shape[1]), np.nan)
         step[list(subset)], reached[list(subset)] = np.arange(len(subset)) + 1, path
         self._keep(step > 0)
-        report = {"levels": table.n_levels, "identifier": table.identifier, "step": step, "merit": reached}
+        report = {"levels": table.n_levels, "too_fine": table.too_fine, "step": step, "merit": reached}
         self.report_ = pd.DataFrame({**report, "kept": self.support_}, pd.Index(self.columns_, name="column"))
         return self
 
@@ -189,7 +197,7 @@ class SubsetSelector(Selector):
         ax.set(xlabel=f"{type(self).__name__} merit after adding the column", ylim=(len(path) + 0.7, 0.3))
         return ax
 
-# %% ../../nbs/05_selection/10_subsets.ipynb #0acd1244
+# %% ../../nbs/05_selection/10_subsets.ipynb #91b9582b
 class CFS(SubsetSelector):
     """Keep columns that tell much about the class and little about each other (Hall).
 
@@ -207,8 +215,8 @@ class CFS(SubsetSelector):
     merit_ : float
         Hall's merit of the kept columns.
     report_ : DataFrame
-        For each column, its `levels`, whether it was left out as an `identifier`, the `step` at which it
-        entered, the `merit` after that step, and `kept`.
+        For each column, its `levels`, whether it was left out as `too_fine` (an identifier or nearly),
+        the `step` at which it entered, the `merit` after that step, and `kept`.
 
     Examples
     --------
@@ -221,7 +229,7 @@ class CFS(SubsetSelector):
 
     _merit = _HallMerit
 
-# %% ../../nbs/05_selection/10_subsets.ipynb #8024c1b3
+# %% ../../nbs/05_selection/10_subsets.ipynb #f2b7a9c5
 class Consistency(SubsetSelector):
     """Keep enough columns that rows with the same levels have the same class (Liu and Setiono).
 
@@ -239,8 +247,8 @@ class Consistency(SubsetSelector):
     merit_ : float
         The share of rows that have the commonest class among the rows with the same kept levels.
     report_ : DataFrame
-        For each column, its `levels`, whether it was left out as an `identifier`, the `step` at which it
-        entered, the `merit` after that step, and `kept`.
+        For each column, its `levels`, whether it was left out as `too_fine` (an identifier or nearly),
+        the `step` at which it entered, the `merit` after that step, and `kept`.
 
     Examples
     --------
