@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Source', 'open_source']
 
-# %% ../../nbs/01_data/03_formats.ipynb #23bdf9ca
+# %% ../../nbs/01_data/03_formats.ipynb #842296bb
 import codecs
 import csv
 import gzip
@@ -14,7 +14,7 @@ import zipfile
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from statistics import median_high
 from typing import Any
@@ -61,7 +61,7 @@ def _names(header: Sequence[str]) -> list[str]:
         raise ValueError(f"Duplicate column names: {twice}. The first row must name each column once.")
     return names.tolist()
 
-# %% ../../nbs/01_data/03_formats.ipynb #35b37042
+# %% ../../nbs/01_data/03_formats.ipynb #336ac87b
 def _open(path: Path, stack: ExitStack) -> Any:
     if path.suffix.lower() != ".zip":
         return stack.enter_context(gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb"))
@@ -91,71 +91,73 @@ def _utf8_pieces(path: Path, encoding: str | None) -> Generator[bytes]:
             if decoder is None and (encoding or not piece.isascii() or b"\0" in piece[:99]):
                 piece += file.readline(2**16)
                 decoder = codecs.getincrementaldecoder(encoding or _encoding(piece, path))()
-            yield decoder.decode(piece).encode() if decoder else piece
+            yield decoder.decode(piece).removeprefix("\ufeff").encode() if decoder else piece
         if decoder:
             decoder.decode(b"", final=True)
 
-
-class _Stream(io.RawIOBase):
-    """Pieces of bytes, as the file that Arrow expects."""
-
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self.pieces = filter(None, pieces)
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1) -> bytes:
-        return next(self.pieces, b"")
-
-# %% ../../nbs/01_data/03_formats.ipynb #6e97b542
-def _batches(
-    pieces: Iterator[bytes], names: list[str], delimiter: str, skip: int
-) -> Iterator[pa.RecordBatch]:
+# %% ../../nbs/01_data/03_formats.ipynb #fbcf6503
+def _parsed(lines: bytes, names: list[str], delimiter: str, before: int) -> pa.Table | None:
+    """The cells of some lines that follow `before` rows, or None if they end inside quotation marks."""
     last_line, odd_rows = "\x03" + delimiter * len(names), []
 
     def on_odd_row(row: Any) -> str:
-        if not row.text.strip(f" \t\0\x1a{delimiter}"):
-            return "skip"
-        odd_rows.append(row)
-        return "skip" if row.text == last_line else "error"
+        if row.text.strip(f" \t\0\x1a{delimiter}"):
+            odd_rows.append(row)
+        return "skip"
 
-    try:
-        yield from pyarrow.csv.open_csv(
-            _Stream(chain(pieces, [f"\n{last_line}\n".encode()])),
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=2**24, use_threads=False),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(lines + f"\n{last_line}\n".encode()),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=2**26, use_threads=False),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    if not odd_rows or odd_rows.pop().text != last_line:
+        return None
+    if odd_rows:
+        row = odd_rows[0]
+        raise ValueError(
+            f"Row {before + row.number:,} below the header, {row.text[:40]!r}, has {row.actual_columns} "
+            f"cells, not {len(names)}. The file is cut short, or a {delimiter!r} or a quote is astray."
         )
-    except pa.ArrowInvalid:
-        if odd_rows:
-            row = odd_rows[0]
-            raise ValueError(
-                f"Row {row.number}, {row.text.partition(chr(3))[0][:40]!r}, has {row.actual_columns} cells "
-                f"where the header has {len(names)}. The file is cut short, or a {delimiter!r} or a "
-                "quotation mark is out of place."
-            ) from None
-    if not odd_rows:
-        raise ValueError("A quotation mark is never closed. The file is cut short, or the mark is a stray.")
+    return table
 
 
-def _gathered(batches: Iterator[pa.RecordBatch], cells: int) -> Iterator[pa.Table]:
-    held: list[pa.RecordBatch] = []
-    for batch in batches:
-        held.append(batch)
-        if sum(map(len, held)) * batch.num_columns >= cells:
-            yield pa.Table.from_batches(held)
+def _tables(pieces: Iterator[bytes], names: list[str], delimiter: str, start: int) -> Iterator[pa.Table]:
+    """The cells of a file from byte `start` on, piece by piece."""
+    rest, rows = next(pieces)[start:], 0
+    for piece in pieces:
+        cut = len(rest)
+        for _ in range(20):  # step back to a line end outside quotation marks
+            cut = max(rest.rfind(b"\n", 0, cut), rest.rfind(b"\r", 0, cut), 0)
+            if (table := _parsed(rest[:cut], names, delimiter, rows)) is not None:
+                rest, rows = rest[cut:], rows + len(table)
+                yield table
+                break
+            cut = rest.rfind(b'"', 0, cut)
+        if len(rest := rest + piece) > 2**25:
+            raise ValueError(f"Row {rows + 1:,} below the header has no end. A quotation mark may be astray.")
+    if (table := _parsed(rest, names, delimiter, rows)) is None:
+        raise ValueError("A quotation mark is never closed. The file is cut short, or the mark is astray.")
+    yield table
+
+# %% ../../nbs/01_data/03_formats.ipynb #a674d168
+def _gathered(tables: Iterator[pa.Table], cells: int) -> Iterator[pa.Table]:
+    held: list[pa.Table] = []
+    for table in tables:
+        held.append(table)
+        if sum(map(len, held)) * table.num_columns >= cells:
+            yield pa.concat_tables(held)
             held = []
     if held:
-        yield pa.Table.from_batches(held)
+        yield pa.concat_tables(held)
 
 
 def _without_empty_rows(table: pa.Table, path: Path) -> pa.Table:
     empty = np.arange(len(table))
     for column in table.itercolumns():
-        empty = empty[pc.equal(pc.utf8_trim_whitespace(column.take(empty)), "").to_numpy()]
+        empty = empty[pc.equal(pc.utf8_trim_whitespace(column.take(empty)), "").to_numpy().astype(bool)]
         if len(empty) == 0:
             return table
     warnings.warn(f"{path}: left out rows in which every cell is empty.", stacklevel=2)
@@ -164,15 +166,16 @@ def _without_empty_rows(table: pa.Table, path: Path) -> pa.Table:
 
 def _delimited(path: Path, encoding: str | None, cells: int) -> Source:
     with closing(_utf8_pieces(path, encoding)) as pieces:
-        head = next(pieces, b"").decode().removeprefix("\ufeff")
-    sample = "".join(islice(io.StringIO(head[: 2**16], newline=None), 100))
+        head = next(pieces, b"").decode()
+    lines = list(islice(io.StringIO(head, newline=""), 1000))
+    sample = "".join(lines[:100])[: 2**15].replace("\0", "")
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect and dialect.delimiter) or ","
-    reader = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     top = [(row, reader.line_num) for row in islice(reader, 30)]
-    header, skip = top[_header_place([row for row, _ in top], path)]
-    names = _names(header)
-    tables = _gathered(_batches(_utf8_pieces(path, encoding), names, delimiter, skip), cells)
+    header, n_lines = top[_header_place([row for row, _ in top], path)]
+    names, start = _names(header), len("".join(lines[:n_lines]).encode())
+    tables = _gathered(_tables(_utf8_pieces(path, encoding), names, delimiter, start), cells)
     blocks = (_without_empty_rows(table, path).to_pandas(types_mapper=pd.ArrowDtype) for table in tables)
     return Source(names, blocks, delimiter=delimiter)
 

@@ -3,9 +3,10 @@
 # %% auto #0
 __all__ = ['column_names', 'read_table', 'read_cup', 'read_blocks']
 
-# %% ../../nbs/01_data/03a_reading.ipynb #ee86930b
+# %% ../../nbs/01_data/03a_reading.ipynb #a7b978c4
 import csv
 import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -23,7 +24,7 @@ from .schema import CUP_KINDS
 from .spelling import AmbiguousError, Spelling
 from .values import KINDS, convert_table, narrowed
 
-# %% ../../nbs/01_data/03a_reading.ipynb #2ae428bf
+# %% ../../nbs/01_data/03a_reading.ipynb #9058fc74
 @contextmanager
 def _reading(path: PathLike) -> Iterator[Path]:
     file = Path(path).expanduser()
@@ -52,7 +53,7 @@ def _matched(names: list[str], kinds: Mapping[str, str]) -> dict[str, str]:
         name for name, twice in zip(loose, pd.Index(loose.values()).duplicated(False), strict=True) if twice
     ]:
         raise ValueError(f"Columns {listed(twins)} differ only in case.")
-    return exact | loose
+    return {name: loose.get(name, name) for name in names if name in exact or name in loose}
 
 
 def _spelling(source: Source, decimal: str | None, dayfirst: bool | None) -> Spelling:
@@ -66,15 +67,28 @@ def column_names(path: PathLike, *, encoding: str | None = None) -> list[str]:
     with _reading(path) as file:
         return open_source(file, encoding).names
 
-# %% ../../nbs/01_data/03a_reading.ipynb #0b79d952
+# %% ../../nbs/01_data/03a_reading.ipynb #b996e508
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+def _filled_blocks(source: Source) -> Iterator[pd.DataFrame]:
+    """The blocks that have rows. A row of totals would pass for the best customer of all, and is refused."""
+    firsts = None
+    for block in filter(len, source.blocks):
+        firsts = block[source.names[0]].tail(2).astype("str").fillna("").str.strip().tolist()
+        if not source.is_typed and firsts.count(firsts[-1]) == 1 and _TOTAL.fullmatch(firsts[-1]):
+            raise ValueError(f"The row that starts with {firsts[-1]!r} holds totals. Delete it.")
+        yield block
+    if firsts is None:
+        raise ValueError("The file has a header, but no rows.")
+
+
 def _all_rows(source: Source, label: str) -> pd.DataFrame:
     check_size(source.rows or 0, len(source.names))
     blocks: list[pd.DataFrame] = []
-    for block in progress(source.blocks, label, unit=" blocks"):
+    for block in progress(_filled_blocks(source), label, unit=" blocks"):
         blocks.append(block)
         check_size(sum(map(len, blocks)), len(source.names))
-    if not any(map(len, blocks)):
-        raise ValueError("The file has a header, but no rows.")
     return pd.concat(blocks, ignore_index=True)
 
 
@@ -162,12 +176,11 @@ def read_cup(path: PathLike) -> pd.DataFrame:
         raise ValueError(f"{path}: Columns {listed(table.columns[twins])} differ only in case.")
     return table.rename(columns=str.upper)
 
-# %% ../../nbs/01_data/03a_reading.ipynb #1d0b8212
+# %% ../../nbs/01_data/03a_reading.ipynb #45061178
 def _told_blocks(source: Source, kinds: Mapping[str, str], others: bool) -> Iterator[dict[str, pd.Series]]:
     spelt = _matched(source.names, kinds)
-    for block in filter(len, source.blocks):
-        names = {name: spelt.get(name, name) for name in source.names if others or name in spelt}
-        yield {new: block[old].rename(new) for old, new in names.items()}
+    for block in _filled_blocks(source):
+        yield dict((block if others else block[list(spelt)]).rename(columns=spelt).items())
 
 
 def read_blocks(
@@ -197,11 +210,11 @@ def read_blocks(
             except AmbiguousError:
                 _read_ahead(open_source(file, encoding, cells), kinds, block, spelling)
                 typed = convert_table(block, told, spelling)
-            floats = {name: c.astype(float) for name, c in typed.items() if told[name] == "number"}
+            floats = {
+                n: c.astype(float) for n, c in typed.items() if told[n] == "number" and c.dtype != float
+            }
             frame = pd.DataFrame(typed | floats, copy=False)
             yield frame.set_axis(pd.RangeIndex(start, start := start + len(frame)))
-        if start == 0:
-            raise ValueError("The file has a header, but no rows.")
 
 
 def _read_ahead(

@@ -13,16 +13,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from .spelling import AmbiguousError, Reading, Spelling, date_readings, matches, number_readings
 
 from ..core.frames import listed
 from ..core.steps import check_choice
+from .spelling import AmbiguousError, Reading, Spelling, date_readings, matches, number_readings
 
-# %% ../../nbs/01_data/02a_values.ipynb #e8e3d206
+# %% ../../nbs/01_data/02a_values.ipynb #abecb1c5
 KINDS = ("number", "date", "text")
-_GAP_MARKS = pa.array(
-    ["", ".", "?", "-", "--", "–", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nat"]
-)
+_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+_SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+_GAP_MARKS = pa.array(["", *".?-–", "--", "na", "n/a", "nan", "nat", "null", "none", *_SPREADSHEET_ERRORS])
 
 
 def kind_of(column: pd.Series) -> str:
@@ -36,8 +36,9 @@ def _written(value: Any) -> str:
 
 def _distinct(column: pd.Series) -> tuple[pa.Array, Reading]:
     """The distinct texts without their padding, and each row's place among them. A gap is an empty text."""
-    if column.dtype in ("str", "string", pd.ArrowDtype(pa.string())):
-        coded = pa.chunked_array(pa.array(column)).dictionary_encode(null_encoding="encode").combine_chunks()
+    if isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype) and column.dtype.type is str:
+        cells = pa.chunked_array(pa.array(column.array))
+        coded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
         text, places = coded.dictionary.fill_null(""), coded.indices.to_numpy()
     else:
         places, values = pd.factorize(column)
@@ -80,7 +81,7 @@ def _read_told(kind: str, text: pa.Array, name: Any, spelling: Spelling, final: 
         )
     return values
 
-# %% ../../nbs/01_data/02a_values.ipynb #4e37793e
+# %% ../../nbs/01_data/02a_values.ipynb #98ef9017
 def _read_untold(text: pa.Array, name: Any, spelling: Spelling, final: bool) -> Reading | None:
     """The texts as numbers or as dates, or None if they are neither."""
     if matches(text, r"\d").mean() < 0.5:
@@ -104,23 +105,31 @@ def _read_untold(text: pa.Array, name: Any, spelling: Spelling, final: bool) -> 
     return None
 
 
+def _as_text(text: pa.Array, places: Reading, column: pd.Series) -> pd.Series:
+    levels = pc.if_else(pc.utf8_length(text).cast(pa.bool_()), text, pa.scalar(None, text.type))
+    return pd.Series(
+        _TEXT.__from_arrow__(levels.take(places)), index=column.index, name=column.name, copy=False
+    )
+
+
 def _typed(column: pd.Series, kind: str | None, spelling: Spelling, final: bool = True) -> pd.Series:
     if kind == "date" == kind_of(column) and column.dt.tz is not None:
         return column.dt.tz_convert(None)
     if kind_of(column) == kind != "text" or (kind is None and not pd.api.types.is_string_dtype(column.dtype)):
         return column
     text, places = _distinct(column)
+    if kind == "text":
+        return _as_text(text, places, column)
     filled = ~pc.is_in(pc.utf8_lower(text), _GAP_MARKS).to_numpy(zero_copy_only=False)
     values: Reading | None = None
     if kind is None and filled.any():
         values = _read_untold(text.filter(filled), column.name, spelling, final)
     elif kind is None and not matches(text, r"\pL").any():
         values = np.empty(0)
-    elif kind in ("number", "date"):
+    elif kind is not None:
         values = _read_told(kind, text.filter(filled), column.name, spelling, final)
     if values is None:
-        levels = pc.if_else(pc.equal(text, ""), None, text)
-        return pd.Series(levels.take(places), index=column.index, name=column.name, dtype="str")
+        return _as_text(text, places, column)
     distinct = np.full(len(text), None, dtype=values.dtype)
     distinct[filled] = values
     return pd.Series(distinct.take(places), index=column.index, name=column.name, copy=False)
