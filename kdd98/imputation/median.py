@@ -3,14 +3,13 @@
 # %% auto #0
 __all__ = ['MedianImputer']
 
-# %% ../../nbs/04_imputation/02_median.ipynb #eb1a54bf
+# %% ../../nbs/04_imputation/02_median.ipynb #c89affbd
 import numpy as np
-import pandas as pd
-from .base import Imputer
 
 from ..core.coding import Floats, Ints
+from .base import Columns, Imputer
 
-# %% ../../nbs/04_imputation/02_median.ipynb #6a6d8db9
+# %% ../../nbs/04_imputation/02_median.ipynb #f5fa3124
 class MedianImputer(Imputer):
     """Fill each gap with its column's training median, or most frequent level.
 
@@ -48,5 +47,5 @@ class MedianImputer(Imputer):
     def __init__(self, *, add_indicator: bool = False) -> None:
         self.add_indicator = add_indicator
 
-    def _guess(self, frame: pd.DataFrame, gaps: dict[int, Ints]) -> dict[int, Floats]:
-        return {j: np.broadcast_to(self.statistics_[j], len(rows)) for j, rows in gaps.items()}
+    def _guess(self, columns: Columns, gaps: dict[int, Ints]) -> dict[int, Floats]:
+        return {i: np.broadcast_to(self.statistics_[self.kept_[i]], len(rows)) for i, rows in gaps.items()}
