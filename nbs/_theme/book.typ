@@ -1,0 +1,24 @@
+#set par(first-line-indent: 0pt, spacing: 0.95em)
+
+// Long tables run over pages, and stay with their captions.
+#show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
+#show figure.where(kind: "quarto-float-tbl"): it => {
+  show figure.caption: caption => block(sticky: true, caption)
+  it
+}
+#show table: set text(size: 8.5pt, hyphenate: true)
+#show table: set par(justify: false)
+
+// Code is set small and ragged; exported code is only named.
+#let plain-skylighting = Skylighting
+#let Skylighting(..arguments) = {
+  set par(justify: false)
+  set text(size: 8.2pt)
+  plain-skylighting(..arguments)
+}
+#let exported(body) = block(text(size: 8.5pt, fill: luma(90), par(justify: false)[▸ #body]))
+
+#show terms.item: it => block(breakable: false, spacing: 0.7em)[
+  #it.term
+  #block(above: 0.55em, inset: (left: 1.5em), it.description)
+]
