@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ['MAX_ROWS', 'MAX_COLUMNS', 'MAX_LEVELS', 'listed', 'check_size', 'as_frame', 'fit_frame', 'fitted_frame']
 
-# %% ../../nbs/00_core/01_frames.ipynb #6706896a
+# %% ../../nbs/00_core/01_frames.ipynb #a6b106cd
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -31,7 +32,7 @@ def check_size(n_rows: int, n_columns: int) -> None:
         if count > limit:
             raise ValueError(f"The table has {count:,} {what}; the limit is {limit:,}.")
 
-# %% ../../nbs/00_core/01_frames.ipynb #98cf23e2
+# %% ../../nbs/00_core/01_frames.ipynb #d8298004
 def _array_as_frame(X: Any) -> pd.DataFrame:
     if issparse(X):
         raise TypeError("Sparse input is not supported: pass a data frame or a dense array.")
@@ -51,10 +52,10 @@ def as_frame(X: Any) -> pd.DataFrame:
     check_size(*frame.shape)
     if len(frame) == 0:
         raise ValueError("The table has no rows (0 samples).")
-    names = pd.Index([str(name) for name in frame.columns])
-    if names.has_duplicates:
-        raise ValueError(f"Duplicate column names: {listed(names[names.duplicated()].unique())}.")
-    if complex_names := [name for name, dtype in frame.dtypes.items() if dtype.kind == "c"]:
+    names = Counter(map(str, frame.columns.tolist()))
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise ValueError(f"Duplicate column names: {listed(repeated)}.")
+    if complex_names := [name for name, dtype in zip(names, frame.dtypes, strict=True) if dtype.kind == "c"]:
         raise ValueError(f"Complex data not supported: {listed(complex_names)}.")
     return frame
 
