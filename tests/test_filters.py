@@ -307,9 +307,10 @@ def test_column_order_does_not_matter_even_among_ties(kind):
 
 def test_case_tied_scores_give_one_selection_under_two_hash_seeds():
     script = (
-        "import pandas as pd, kdd98\n"
+        "import pandas as pd\n"
+        "from kdd98 import CFS, Consistency, InformationGain, OneR, ReliefF\n"
         "X = pd.DataFrame({name: list('ab') * 20 for name in ['q', 'z', 'b', 'm']})\n"
-        "for step in [kdd98.InformationGain(2), kdd98.OneR(2), kdd98.ReliefF(k=2), kdd98.CFS(), kdd98.Consistency()]:\n"
+        "for step in [InformationGain(2), OneR(2), ReliefF(k=2), CFS(), Consistency()]:\n"
         "    print(*step.fit_transform(X, X['q']))"
     )
     for seed in "12":

@@ -16,42 +16,34 @@ from ..core.running import kernel, progress, thread_map
 from ..core.steps import check_number, draw_seed
 from .rankers import Ranker
 
-# %% ../../nbs/05_selection/08_relief.ipynb #23ea5099
+# %% ../../nbs/05_selection/08_relief.ipynb #aecefe78
 Singles = NDArray[np.float32]
 TILE, STRIDE = 512, 8
 
 
 @kernel(fastmath={"reassoc"})
-def _add_distances(numbers: Singles, levels: Singles, gap: Singles, queries: Ints, out: Singles) -> None:
-    """Add to `out[q, j]` the distance from row `queries[q]` to row `j`. Tables are (tile, column, row)."""
-    for tile in range(len(numbers)):
-        for first in range(0, numbers.shape[1], STRIDE):
-            block = numbers[tile, first : first + STRIDE]
-            for q in range(len(queries)):
-                own = numbers[queries[q] // TILE, first : first + STRIDE, queries[q] % TILE]
-                a, b, c, d, e, f, g, h = own[0], own[1], own[2], own[3], own[4], own[5], own[6], own[7]
-                line = out[q, tile]
+def _add_number_distances(tiles: Singles, own: Singles, out: Singles) -> None:
+    """Add to `out[q, tile, j]` the distance from the row `own[q]` to the row `tiles[tile, :, j]`."""
+    for tile in range(len(tiles)):
+        for first in range(0, tiles.shape[1], STRIDE):
+            for q in range(len(own)):
                 for j in range(TILE):
-                    low = (
-                        abs(block[0, j] - a)
-                        + abs(block[1, j] - b)
-                        + abs(block[2, j] - c)
-                        + abs(block[3, j] - d)
-                    )
-                    high = (
-                        abs(block[4, j] - e)
-                        + abs(block[5, j] - f)
-                        + abs(block[6, j] - g)
-                        + abs(block[7, j] - h)
-                    )
-                    line[j] += low + high
-        for q in range(len(queries)):
-            line = out[q, tile]
-            for column in range(len(gap)):
-                level, unknown = levels[queries[q] // TILE, column, queries[q] % TILE], gap[column]
+                    total = out[q, tile, j]
+                    for f in range(STRIDE):
+                        total += abs(tiles[tile, first + f, j] - own[q, first + f])
+                    out[q, tile, j] = total
+
+
+@kernel()
+def _add_level_distances(tiles: Singles, own: Singles, gap: Singles, out: Singles) -> None:
+    """The same for nominal columns, in which NaN differs from anything by `gap`."""
+    for tile in range(len(tiles)):
+        for q in range(len(own)):
+            for f in range(len(gap)):
+                level, unknown = own[q, f], gap[f]
                 for j in range(TILE):
-                    apart = levels[tile, column, j] - level
-                    line[j] += unknown if apart != apart else np.float32(apart != 0)
+                    apart = tiles[tile, f, j] - level
+                    out[q, tile, j] += unknown if apart != apart else np.float32(apart != 0)
 
 # %% ../../nbs/05_selection/08_relief.ipynb #416b0f53
 @kernel(fastmath={"reassoc"})
@@ -109,17 +101,24 @@ def _add_neighbours(
                 for f in range(len(differences)):
                     out[q, f] += differences[f] * (factors[q] * share / places)
 
-# %% ../../nbs/05_selection/08_relief.ipynb #ae036e01
+# %% ../../nbs/05_selection/08_relief.ipynb #66ca491b
+def _aligned_zeros(*shape: int) -> Singles:
+    """Zeros that start on a 64-byte cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    spare = np.zeros(size + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
+
+
 def _tiled(columns: Floats, fill: float) -> Singles:
     """Rows by columns as (tile, column, row), with `fill` in the gaps, and padded with zeros."""
-    tiles = np.zeros((-(-len(columns) // TILE), -(-columns.shape[1] // STRIDE) * STRIDE, TILE), np.float32)
+    tiles = _aligned_zeros(-(-len(columns) // TILE), -(-columns.shape[1] // STRIDE) * STRIDE, TILE)
     for tile, start in zip(tiles, range(0, len(columns), TILE), strict=True):
         part = columns[start : start + TILE].T
         tile[: len(part), : part.shape[1]] = part
         tile[np.isnan(tile)] = fill
     return tiles
 
-
+# %% ../../nbs/05_selection/08_relief.ipynb #951222f2
 class _Neighbourhoods:
     """A table, scaled and sorted by class, in which rows look for their neighbours."""
 
@@ -145,8 +144,12 @@ class _Neighbourhoods:
 
     def _rough(self, queries: Ints) -> Singles:
         """Distances from the queries to all rows, each short by its query's own doubt; infinite to itself."""
-        rough, gap = np.tile(self.doubt, (len(queries), 1)), self.gap.astype(np.float32)
-        _add_distances(self.numbers, self.levels, gap, queries, rough.reshape(len(queries), -1, TILE))
+        tiled, (tile, j) = _aligned_zeros(len(queries), len(self.numbers), TILE), np.divmod(queries, TILE)
+        rough = tiled.reshape(len(queries), -1)
+        rough[:] = self.doubt
+        _add_number_distances(self.numbers, self.numbers[tile, :, j], tiled)
+        if len(self.gap):
+            _add_level_distances(self.levels, self.levels[tile, :, j], self.gap.astype(np.float32), tiled)
         rough[np.arange(len(queries)), queries] = np.inf
         return rough
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.coding import Floats
 from ..core.running import progress
 
-# %% ../../nbs/05_selection/09_search.ipynb #7f6dd556
+# %% ../../nbs/05_selection/09_search.ipynb #1dc59b19
 Subset = tuple[int, ...]
 
 
@@ -27,13 +27,15 @@ def best_first(
     with progress(None, "Searching subsets", unit="steps") as bar:
         while queue and stale < patience:
             _, subset, path = queue.pop(0)
-            merits = extended(subset)
-            columns = np.delete(np.arange(len(merits)), subset)
+            merits = extended(subset).copy()
+            merits[list(subset)] = -np.inf
             stale += 1
-            for column in columns[merits[columns] - best_merit > min_gain].tolist():
+            for column in np.flatnonzero(merits - best_merit > min_gain).tolist():
                 if (merit := float(merits[column])) - best_merit > min_gain:
                     best_merit, best, best_path, stale = merit, (*subset, column), [*path, merit], 0
-            for column in columns[np.argsort(-merits[columns], kind="stable")[:patience]].tolist():
+            for column in (
+                (-merits).argsort(kind="stable")[: min(patience, len(merits) - len(subset))].tolist()
+            ):
                 queue.append((merit := float(merits[column]), (*subset, column), [*path, merit]))
             queue = sorted(queue, key=lambda entry: -entry[0])[:patience]
             bar.update()

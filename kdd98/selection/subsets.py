@@ -24,7 +24,7 @@ from .search import Subset, best_first
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/05_selection/10_subsets.ipynb #4818f460
+# %% ../../nbs/05_selection/10_subsets.ipynb #1b882f4e
 Codes = NDArray[np.uint32]
 
 
@@ -58,10 +58,11 @@ class _Levels:
 def _grouped(keys: NDArray[Any]) -> tuple[Codes, Ints]:
     """The rows in the order of their keys, and the bounds of each run of equal keys."""
     order = keys.astype(np.min_scalar_type(keys.max())).argsort(kind="stable")  # small keys sort by counting
-    changes = np.flatnonzero(np.diff(keys[order])) + 1
+    keys = keys[order]
+    changes = (keys[1:] != keys[:-1]).nonzero()[0] + 1
     return order.astype(np.uint32), np.concatenate([[0], changes, [len(keys)]])
 
-# %% ../../nbs/05_selection/10_subsets.ipynb #429b874f
+# %% ../../nbs/05_selection/10_subsets.ipynb #6284eafe
 @kernel()
 def _cell_bits(column: Codes, rows: Codes, bounds: Ints, counts: Codes, bits: Floats) -> float:
     """The sum of `n log2(n)` over the cells of groups by levels. `counts` comes and goes as zeros."""
@@ -84,26 +85,30 @@ class _HallMerit:
 
     def __init__(self, table: _Levels) -> None:
         self.table, self.bits = table, bits_table(len(table.classes))
-        self.relevance = self._uncertainty(table.classes, constant=0)
+        self.relevance = np.zeros(len(table.codes))
+        self.relevance[table.live] = self._uncertainty(table.classes, table.live.tolist())
         self.redundancy: dict[int, Floats] = {}
 
-    def _uncertainty(self, levels: NDArray[Any], constant: float) -> Floats:
-        """Symmetrical uncertainty of each column with `levels`; `constant` where either does not vary."""
+    def _uncertainty(self, levels: NDArray[Any], columns: list[int]) -> Floats:
+        """The symmetrical uncertainty between `levels` and each of the columns."""
         table, (rows, bounds), n_rows = self.table, _grouped(levels), len(levels)
-        result = np.full(len(table.codes), float(constant))
-        if len(bounds) > 2:
-            counts = np.zeros(table.width, dtype=np.uint32)
-            cells = [
-                _cell_bits(table.codes[at], rows, bounds, counts[: table.n_levels[at] + 1], self.bits)
-                for at in table.live
-            ]
-            joint = (self.bits[n_rows] - np.array(cells)) / n_rows
-            result[table.live] = 2 - 2 * joint / (table.entropy[table.live] + entropy(np.diff(bounds)))
-        return result.round(12)
+        counts, widths = np.zeros(table.width, dtype=np.uint32), (table.n_levels + 1).tolist()
+        cells = [_cell_bits(table.codes[at], rows, bounds, counts[: widths[at]], self.bits) for at in columns]
+        joint = (self.bits[n_rows] - np.array(cells)) / n_rows
+        return (2 - 2 * joint / (table.entropy[columns] + entropy(bounds[1:] - bounds[:-1]))).round(12)
+
+    def _compare(self, member: int) -> None:
+        """Note the redundancy of one column with each other, without counting a pair twice."""
+        row = self.redundancy[member] = np.ones(len(self.relevance))
+        for other, known in self.redundancy.items():
+            row[other] = known[member]
+        if self.table.entropy[member]:
+            fresh = [at for at in self.table.live.tolist() if at not in self.redundancy]
+            row[fresh] = self._uncertainty(self.table.codes[member], fresh)
 
     def extended(self, subset: Subset) -> Floats:
-        for member in set(subset) - self.redundancy.keys():
-            self.redundancy[member] = self._uncertainty(self.table.codes[member], constant=1)
+        for member in sorted(set(subset) - self.redundancy.keys()):
+            self._compare(member)
         members = sorted(subset)
         pairs = np.reshape(
             [self.redundancy[member] for member in members], (len(members), len(self.relevance))
@@ -111,7 +116,7 @@ class _HallMerit:
         overlap = pairs[:, members].sum() + 1 + 2 * pairs.sum(axis=0)
         return (self.relevance[members].sum() + self.relevance) / np.sqrt(overlap)
 
-# %% ../../nbs/05_selection/10_subsets.ipynb #14658311
+# %% ../../nbs/05_selection/10_subsets.ipynb #5d5a6943
 @kernel()
 def _majorities(column: Codes, rows: Codes, labels: Codes, bounds: Ints, counts: Codes, most: Codes) -> int:
     """The rows in the majority of their group and level. `counts` and `most` come and go as zeros."""
@@ -138,7 +143,10 @@ class _LiuMerit:
         self.empty = totals.max() / len(table.classes)
         self.counts = np.zeros((table.width, len(totals)), dtype=np.uint32)
         self.most = np.zeros(table.width, dtype=np.uint32)
-        self.mixed = {(): (np.arange(len(table.classes), dtype=np.uint32), np.array([0, len(table.classes)]))}
+        n_rows = len(table.classes)
+        self.mixed: dict[Subset, tuple[Codes, Ints]] = {
+            (): (np.arange(n_rows, dtype=np.uint32), np.array([0, n_rows]))
+        }
 
     def _mixed_groups(self, subset: Subset) -> tuple[Codes, Ints]:
         """The rows and bounds of the groups that hold more than one class, split from the parent subset's."""
