@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['target_classes', 'default_scoring', 'kernel_criterion', 'stated_importances', 'Learner']
 
-# %% ../../nbs/05_selection/02_importance.ipynb #58279157
+# %% ../../nbs/05_selection/02_importance.ipynb #930c3304
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.inspection import permutation_importance
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import Pipeline
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC
 
 from ..core.coding import Floats, Ints
 from ..core.frames import as_frame
@@ -46,7 +46,7 @@ def kernel_criterion(vectors: Floats, duals: Floats, gamma: float) -> Floats:
         change += (weighted[rows] * (block @ weighted - vectors[rows] * (block @ duals)[:, None])).sum(axis=0)
     return np.abs(change)
 
-# %% ../../nbs/05_selection/02_importance.ipynb #d018f950
+# %% ../../nbs/05_selection/02_importance.ipynb #f3b6a40d
 def stated_importances(model: Any, table: Any) -> Floats | None:
     """One importance for each column of `table`, on which `model` was fitted, or None if it has none."""
     if isinstance(model, Pipeline):
@@ -55,7 +55,7 @@ def stated_importances(model: Any, table: Any) -> Floats | None:
         return np.asarray(model.feature_importances_, dtype=np.float64)
     if hasattr(model, "coef_"):
         return (np.atleast_2d(model.coef_) ** 2).sum(axis=0) * np.asarray(table, dtype=float).var(axis=0)
-    if isinstance(model, SVC | SVR) and model.kernel == "rbf" and len(model.dual_coef_) == 1:
+    if isinstance(model, SVC) and model.kernel == "rbf" and len(model.dual_coef_) == 1:
         spread = {"scale": np.asarray(table, dtype=float).var() or 1.0, "auto": 1.0}.get(model.gamma)
         gamma = model.gamma if spread is None else 1 / (table.shape[1] * spread)
         return kernel_criterion(model.support_vectors_, model.dual_coef_[0], gamma)

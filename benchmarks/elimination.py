@@ -1,0 +1,56 @@
+"""`RFE` beside scikit-learn's `RFECV`: the same model, the same numbers, five folds, and ROC AUC.
+
+Both select on three quarters of the rows. The model is then refitted on the kept columns, untimed, and scored
+on the last quarter. `RFECV` drops one column a step, its default, but ten a step on Madelon's 500.
+"""
+
+import time
+from functools import partial
+
+import pandas as pd
+from harness import SHARED, Case, Peer, main
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import RFECV
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import scale
+
+from kdd98 import RFE
+from kdd98.selection.boruta_package import filled_codes
+
+
+def prepare(path, targets, model, selector):
+    frame = pd.read_csv(SHARED / path, low_memory=False)
+    targets = targets or [frame.columns[-1]]
+    X, y = scale(filled_codes(frame.drop(columns=targets)).astype(float)), frame[targets[0]]
+    X, X_test, y, y_test = train_test_split(X, y.to_numpy(), stratify=y, random_state=0)
+
+    def job():
+        start = time.perf_counter()
+        kept = clone(selector).fit(X, y).get_support()
+        seconds = time.perf_counter() - start
+        auc = roc_auc_score(y_test, clone(model).fit(X[:, kept], y).predict_proba(X_test[:, kept])[:, 1])
+        return {"seconds": seconds, "kept": int(kept.sum()), "held_out_auc": round(auc, 4)}
+
+    return job
+
+
+def case(task, data, path, model, targets=(), step=1):
+    contender = partial(prepare, path, list(targets), model)
+    peer = Peer("RFECV", partial(contender, RFECV(model, step=step, scoring="roc_auc")), 2)
+    return Case(task, data, partial(contender, RFE(model)), [peer])
+
+
+FOREST = RandomForestClassifier(25, min_samples_leaf=3, random_state=0)
+LOGISTIC, CUP = LogisticRegression(), "cup98/learning_43col.csv.gz"
+CASES = [
+    case("RFE, logistic", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", LOGISTIC),
+    case("RFE, forest", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", FOREST),
+    case("RFE, forest", "Madelon, 2,000 x 500", "tables/madelon.csv", FOREST, step=10),
+    case("RFE, logistic", "real cup rows, 95,412 x 41", CUP, LOGISTIC, ["TARGET_B", "TARGET_D"]),
+]
+
+if __name__ == "__main__":
+    main(CASES)
