@@ -22,6 +22,7 @@ format:
     theme: [default, theme/book.scss]
     html-math-method: mathml  # MathJax and KaTeX would load from other hosts
     toc-depth: 3
+    lightbox: true
     code-overflow: wrap
     highlight-style: a11y
     grid:

@@ -23,10 +23,11 @@ TOOLS = ROOT / ".tools"
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 QUARTO = "quarto=1.9.38"
 INSTALL_MICROMAMBA = """
-import asyncio, os, sys, rattler
+import asyncio, sys, rattler
 
 async def install():
-    records = await rattler.solve(["conda-forge"], ["micromamba"], virtual_packages=rattler.VirtualPackage.detect())
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], ["micromamba"], virtual_packages=machine)
     await rattler.install(records, sys.argv[1])
 
 asyncio.run(install())

@@ -58,6 +58,7 @@ def test_dates(text):
         ("12345678901234567", "1"),
         ("0", "1", "X"),
         ("May", "June"),
+        ("1,234", "a1", "01/02/2024"),
         ("1.2.10", "1.3.11"),
     ],
 )
@@ -111,3 +112,11 @@ def test_written_amounts_come_back_in_any_order(marks):
     text = column(*(f"{amount:,.2f}".translate(str.maketrans(",.", marks)) for amount in amounts))
     np.testing.assert_array_equal(infer_column(text), amounts)
     np.testing.assert_array_equal(infer_column(text[::-1]), amounts[::-1])
+
+
+@pytest.mark.parametrize("gap", ["", None, " ", "NA"])
+def test_measurements_come_back_exactly(gap):
+    numbers = np.random.default_rng(0).normal(size=300) * 1e5
+    typed = infer_column(column(*map(str, numbers), gap))
+    np.testing.assert_array_equal(typed, [*numbers, np.nan])
+    typed.iloc[0] = 0  # the result is the caller's own

@@ -61,7 +61,7 @@ def output_markdown(output: Any, options: dict[str, str], folder: Path) -> str:
     is_fault = output.output_type == "error" or output.get("name") == "stderr"
     return fenced(text, "{.output .fault}" if is_fault else "{.output}") if text else ""
 
-# %% ../../nbs/09_book/03_cells.ipynb #94f084f8
+# %% ../../nbs/09_book/03_cells.ipynb #9bea36a9
 def _is_plumbing(statement: ast.stmt) -> bool:
     is_import = isinstance(statement, ast.Import | ast.ImportFrom)
     return is_import or ast.unparse(statement).startswith(("say(", "show(", "if TYPE_CHECKING"))
@@ -81,6 +81,7 @@ def code_markdown(cell: Any, module: str) -> str:
         return ""
     if "export" in options:
         names = [s.name for s in statements if isinstance(s, ast.FunctionDef | ast.ClassDef)]
+        names = names or re.findall(r"(?m)^(\w+)(?::[^=]+)? = ", code)[:4]
         names = [name for name in names if not name.startswith("_")] or names
         link = f'<a class="source" href="source/{module}.html#cell-{cell.id}">source</a>'
         summary = ", ".join(f"<code>{name}</code>" for name in names) or "Definitions"

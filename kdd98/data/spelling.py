@@ -75,7 +75,7 @@ def date_readings(text: pa.Array) -> dict[Any, Reading]:
         readings[dayfirst] = _dates(_rewritten(text, [(_YEAR_LAST, order), no_such_month]))
     return readings
 
-# %% ../../nbs/01_data/02_spelling.ipynb #7d8d1bdd
+# %% ../../nbs/01_data/02_spelling.ipynb #a67e92a7
 class AmbiguousError(ValueError):
     """A column can be read in two ways."""
 
@@ -107,8 +107,8 @@ class Spelling:
         (one, first), (other, second) = readings.items()
         lead = pd.notna(first).sum() - pd.notna(second).sum()
         differ = np.flatnonzero((first != second) & (pd.notna(first) | pd.notna(second)))
-        if len(differ) == 0:
-            return first
+        if len(differ) == 0 or (lead == 0 and (pd.isna(first) & pd.isna(second)).any()):
+            return first  # the two agree, or neither is right
         value, elsewhere = text[differ[0]].as_py(), set(self.shown[kind].values())
         if lead or pd.isna(first[differ[0]]) or pd.isna(second[differ[0]]):
             choice = one if lead >= 0 else other

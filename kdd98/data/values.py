@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ['KINDS', 'kind_of', 'narrowed', 'infer_column', 'convert_column', 'convert_table']
 
-# %% ../../nbs/01_data/02a_values.ipynb #483bb152
+# %% ../../nbs/01_data/02a_values.ipynb #523e3c26
+import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -18,7 +19,7 @@ from ..core.frames import listed
 from ..core.steps import check_choice
 from .spelling import AmbiguousError, Reading, Spelling, date_readings, matches, number_readings
 
-# %% ../../nbs/01_data/02a_values.ipynb #abecb1c5
+# %% ../../nbs/01_data/02a_values.ipynb #6cb79728
 KINDS = ("number", "date", "text")
 _TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 _SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
@@ -34,10 +35,15 @@ def _written(value: Any) -> str:
     return str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
 
 
-def _distinct(column: pd.Series) -> tuple[pa.Array, Reading]:
+def _cells(column: pd.Series) -> pa.ChunkedArray | None:
+    """The column in Arrow's form, if its type is text."""
+    is_text = isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype) and column.dtype.type is str
+    return pa.chunked_array(pa.array(column.array)) if is_text else None
+
+
+def _distinct(column: pd.Series, cells: pa.ChunkedArray | None) -> tuple[pa.Array, Reading]:
     """The distinct texts without their padding, and each row's place among them. A gap is an empty text."""
-    if isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype) and column.dtype.type is str:
-        cells = pa.chunked_array(pa.array(column.array))
+    if cells is not None:
         coded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
         text, places = coded.dictionary.fill_null(""), coded.indices.to_numpy()
     else:
@@ -46,10 +52,13 @@ def _distinct(column: pd.Series) -> tuple[pa.Array, Reading]:
         places = np.where(places < 0, len(values), places)
     return pc.utf8_trim_whitespace(text).cast(pa.large_string()), places
 
-# %% ../../nbs/01_data/02a_values.ipynb #01530de8
+# %% ../../nbs/01_data/02a_values.ipynb #f3912152
+_MANY_DECIMALS = re.compile(r"\d\.\d{4}")
+
+
 def _plain_numbers(text: pa.Array, name: Any, spelling: Spelling) -> Reading | None:
     with suppress(pa.ArrowInvalid):
-        numbers = text.cast(pa.float64()).to_numpy()
+        numbers = text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
         dotted = text.filter(pc.match_substring(text, "."))
         if len(dotted) == 0 or spelling.known("number", name) == ".":
             return numbers
@@ -57,6 +66,13 @@ def _plain_numbers(text: pa.Array, name: Any, spelling: Spelling) -> Reading | N
             spelling.shown["number"][name] = "."
             return numbers
     return None
+
+
+def _measurements(cells: pa.ChunkedArray, name: Any, spelling: Spelling) -> Reading | None:
+    if not _MANY_DECIMALS.search(" ".join(filter(None, cells[:5].to_pylist()))):
+        return None
+    text = pc.if_else(pc.equal(cells, ""), None, cells).combine_chunks()
+    return _plain_numbers(text, name, spelling)
 
 
 def _read_as(kind: str, text: pa.Array, name: Any, spelling: Spelling, final: bool) -> Reading:
@@ -81,12 +97,14 @@ def _read_told(kind: str, text: pa.Array, name: Any, spelling: Spelling, final: 
         )
     return values
 
-# %% ../../nbs/01_data/02a_values.ipynb #98ef9017
+# %% ../../nbs/01_data/02a_values.ipynb #0865ac35
 def _read_untold(text: pa.Array, name: Any, spelling: Spelling, final: bool) -> Reading | None:
     """The texts as numbers or as dates, or None if they are neither."""
     if matches(text, r"\d").mean() < 0.5:
         return None
-    is_code = matches(text, r"^(0\d+|\d{16,}|\+\d{10,})$").any()
+    is_code = (
+        matches(text, r"^(0\d+|\d{16,}|\+\d{10,})$").any() and not matches(text, _MANY_DECIMALS.pattern).any()
+    )
     for kind in ["date"] if is_code else ["number", "date"]:
         values = _read_as(kind, text, name, spelling, final)
         if not (fails := pd.isna(values)).any():
@@ -104,7 +122,7 @@ def _read_untold(text: pa.Array, name: Any, spelling: Spelling, final: bool) -> 
             break
     return None
 
-
+# %% ../../nbs/01_data/02a_values.ipynb #9e0bf9d7
 def _as_text(text: pa.Array, places: Reading, column: pd.Series) -> pd.Series:
     levels = pc.if_else(pc.utf8_length(text).cast(pa.bool_()), text, pa.scalar(None, text.type))
     return pd.Series(
@@ -117,7 +135,14 @@ def _typed(column: pd.Series, kind: str | None, spelling: Spelling, final: bool 
         return column.dt.tz_convert(None)
     if kind_of(column) == kind != "text" or (kind is None and not pd.api.types.is_string_dtype(column.dtype)):
         return column
-    text, places = _distinct(column)
+    cells = _cells(column)
+    if (
+        kind in (None, "number")
+        and cells
+        and (numbers := _measurements(cells, column.name, spelling)) is not None
+    ):
+        return pd.Series(numbers, index=column.index, name=column.name, copy=False)
+    text, places = _distinct(column, cells)
     if kind == "text":
         return _as_text(text, places, column)
     filled = ~pc.is_in(pc.utf8_lower(text), _GAP_MARKS).to_numpy(zero_copy_only=False)

@@ -20,8 +20,7 @@ from kdd98.book.site import outline
 
 ROOT = Path(__file__).resolve().parents[2]
 BOOK = ROOT / "_book"
-PAGES = [name.replace(".qmd", ".html") for pages in outline(ROOT / "nbs") for name in pages]
-PAGES += ["references.html", "api.html"]
+PAGES = sorted(path.name for path in BOOK.glob("*.html"))
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +82,7 @@ def test_page(site, page, name):
     page.eval_on_selector_all("details", "folds => folds.forEach(fold => fold.open = true)")
     if (width := page.evaluate("document.documentElement.scrollWidth")) > 375:
         faults.append(f"{width} pixels wide on a phone")
-    assert faults == []
+    assert not faults, "\n".join(faults)
 
 
 def test_labels_are_unique_and_every_captioned_output_is_stored():
@@ -102,7 +101,9 @@ def test_search_finds_boruta(site, page):
     assert page.faults == []
 
 
-def test_the_pdf_is_there():
+def test_every_page_and_the_pdf_are_there():
+    chapters, appendices = outline(ROOT / "nbs")
+    assert {name.replace(".qmd", ".html") for name in chapters | appendices} <= set(PAGES)
     assert (BOOK / "kdd98.pdf").read_bytes().startswith(b"%PDF")
 
 
