@@ -16,17 +16,17 @@ from ..core.coding import Floats, Ints, as_numbers, is_date, is_nominal, learn_l
 from ..core.frames import fit_frame
 from ..core.steps import Step, check_choice
 
-# %% ../../nbs/04_imputation/01_base.ipynb #39a507f0
+# %% ../../nbs/04_imputation/01_base.ipynb #e1b445a6
 Levels = dict[str, Any] | None
 Columns = list[NDArray[Any]]
 
 
 def numbers_of(column: pd.Series, levels: Levels) -> NDArray[Any]:
-    """The column as numbers with NaN for gaps. Plain numbers keep their type, and are not copied."""
+    """The column as numbers with NaN for gaps. A plain, contiguous column of numbers is not copied."""
     if levels is not None:
         return level_codes(column, levels)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        values = column.to_numpy()
+        values = np.ascontiguousarray(column.values)
         if not np.isinf(values).any():
             return values
     return as_numbers(column)
@@ -97,16 +97,16 @@ def frequent_levels(column: pd.Series, most: int | None) -> dict[str, Any]:
     items = list(levels.items())
     return dict(items[code] for code in np.sort(np.argsort(-counts, kind="stable")[:most]))
 
-# %% ../../nbs/04_imputation/01_base.ipynb #b9af24f3
+# %% ../../nbs/04_imputation/01_base.ipynb #edee1731
 def summarise(values: NDArray[Any]) -> tuple[float, float, float, float]:
     """The lowest, highest and mean observed value, and 1 over the standard deviation (0 for a constant)."""
     seen = values[~np.isnan(values)].astype(np.float64, copy=False)
-    low, high = seen.min(), seen.max()
+    low, high = float(seen.min()), float(seen.max())
     if low == high:
         return low, high, low, 0.0
     unit = (seen - low) / (high - low)  # from 0 to 1, so that no square overflows
-    mean = unit.sum() / len(unit)
-    return low, high, low + mean * (high - low), np.square(unit - mean).mean() ** -0.5 / (high - low)
+    unit -= (mean := unit.sum() / len(unit))
+    return low, high, low + mean * (high - low), (np.square(unit).sum() / len(unit)) ** -0.5 / (high - low)
 
 # %% ../../nbs/04_imputation/01_base.ipynb #f8d8e2c9
 class Imputer(Step):
