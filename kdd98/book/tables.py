@@ -16,10 +16,10 @@ from ..data.reading import read_cup, read_table
 from ..data.schema import FIELDS
 from ..data.simulation import simulate_cup
 
-# %% ../../nbs/09_book/02_tables.ipynb #13bdb6e8
+# %% ../../nbs/09_book/02_tables.ipynb #380126a4
 @dataclass(frozen=True)
 class Table:
-    """Features, target, a phrase that names the data, and whether it came from a file and not a simulation."""
+    """Features, target, a phrase that names the data, and whether it was read and not simulated."""
 
     X: pd.DataFrame
     y: pd.Series
@@ -33,7 +33,7 @@ def data_file(*names: str) -> Path | None:
     paths = (folder / part / name for name in names for part in ("", "cup98", "tables"))
     return next((path for path in paths if path.is_file()), None)
 
-# %% ../../nbs/09_book/02_tables.ipynb #ad9a00e0
+# %% ../../nbs/09_book/02_tables.ipynb #69368a4f
 LEARNING = ("cup98lrn.zip", "cup98LRN.txt")
 
 
@@ -43,7 +43,8 @@ def _cup(extract: str, n_simulated: int, most: int, who: str) -> Table:
     sampled = len(frame) > most
     frame = frame.sample(most, random_state=SETTINGS.seed).reset_index(drop=True) if sampled else frame
     source = f"real {who if path.name == extract else 'donors'} of the cup (`{path.name}`)" if path else ""
-    about = f"{'a sample of ' * sampled}{len(frame):,} {source or 'simulated donors'}, with {frame.shape[1]} columns"
+    about = f"{len(frame):,} {source or 'simulated donors'}, with {frame.shape[1]} columns"
+    about = "a sample of " * sampled + about
     outcomes = [name for name in frame if FIELDS[name].group == "outcome"]
     return Table(frame.drop(columns=outcomes), frame["TARGET_D"].astype(float), about, path is not None)
 

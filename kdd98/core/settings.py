@@ -12,7 +12,7 @@ from typing import Any
 from .files import PathLike
 from .steps import check_choice, check_number
 
-# %% ../../nbs/00_core/08_settings.ipynb #83134681
+# %% ../../nbs/00_core/08_settings.ipynb #e0c8948a
 @dataclass(frozen=True)
 class Settings:
     """The study's configuration."""
@@ -20,7 +20,7 @@ class Settings:
     data: str = ""
     mode: str = "quick"
     cost: float = 0.68
-    as_of: str = "1997-06"
+    as_of: str = ""
     seed: int = 0
     folds: int = 5
     imputer: str = "median"

@@ -149,7 +149,7 @@ FIELDS = {field.name: field for family in _DONOR + _AREA + _HISTORY for field in
 NUMERIC_KINDS = ("number", "rating", "month", "target")
 CUP_KINDS = {name: "number" if field.kind in NUMERIC_KINDS else "text" for name, field in FIELDS.items()}
 
-# %% ../../nbs/01_data/01_schema.ipynb #fd4e29d8
+# %% ../../nbs/01_data/01_schema.ipynb #7757b70a
 BLANKS = ("", ".")
 _EVERYDAY = _expand("STATE ZIP DOB DOMAIN CLUSTER AGE INCOME GENDER HIT MAJOR PETS PHOTO CARDS MSA DMA")
 _PATTERNS = {
@@ -164,7 +164,8 @@ _PATTERNS = {
 
 def tidy(value: object) -> str:
     """A raw value as trimmed upper-case text, which is empty for a blank."""
-    text = re.sub(r"^(\d+)\.0+$", r"\1", level_name(value).strip().upper())
+    text = (value if isinstance(value, str) else level_name(value)).strip().upper()
+    text = re.sub(r"^(\d+)\.0+$", r"\1", text) if "." in text else text
     return "" if text in BLANKS else text
 
 
@@ -173,7 +174,7 @@ def _fits(column: pd.Series, field: Field) -> bool:
         return True
     dirt = {"flag": ("0", "1"), "nominal": ("U", "A", "C")}.get(field.kind, ())
     pattern = _PATTERNS.get(field.kind, "|".join(field.codes + dirt) if field.codes else ".*")
-    positions, values = distinct(column)
+    positions, values = distinct(column.iloc[:: -(-len(column) // 5_000)])
     counts = np.bincount(positions + 1, minlength=len(values) + 1)[1:]
     votes = [0 if not text else 1 if re.fullmatch(pattern, text) else -1 for text in map(tidy, values)]
     return bool(counts @ votes >= 0)

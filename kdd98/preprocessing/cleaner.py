@@ -26,7 +26,7 @@ from kdd98.data.schema import (
 from ..data.values import convert_column, infer_column, kind_of
 from .repairs import YOUNGEST, Counts, repair_column
 
-# %% ../../nbs/02_preprocessing/02_cleaner.ipynb #b64a77e6
+# %% ../../nbs/02_preprocessing/02_cleaner.ipynb #cd043821
 Columns = dict[Any, Any]
 _LIFETIME_DATES = ("ODATEDW", "MAXADATE", "MINRDATE", "MAXRDATE", "LASTDATE", "FISTDATE", "NEXTDATE")
 
@@ -44,8 +44,8 @@ def _refuse_later_campaign(cup: Columns, mailing: int) -> None:
         months = from_yymm(cup[name], mailing // 12 + 60)
         if (months > mailing).mean() > 0.05:
             raise ValueError(
-                f"{name} runs to {month_text(np.nanmax(months))}, after the mailing month {month_text(mailing)}. "
-                "Give the month of this mailing with as_of (--as-of on the command line)."
+                f"{name} runs to {month_text(np.nanmax(months))}, after the mailing month "
+                f"{month_text(mailing)}. Give this mailing's month with as_of (--as-of on the command line)."
             )
 
 # %% ../../nbs/02_preprocessing/02_cleaner.ipynb #10fe6e2b
@@ -103,7 +103,7 @@ def _kind(column: pd.Series) -> str:
         return "text" if column.dtype.kind not in "biufM" else kind_of(column)
     return kind_of(infer_column(column) if is_nominal(column) else column)
 
-# %% ../../nbs/02_preprocessing/02_cleaner.ipynb #5ffbc2e7
+# %% ../../nbs/02_preprocessing/02_cleaner.ipynb #56c62cba
 class Cleaner(Step):
     """Mend the known dirt of the cup's columns, and type any other column by its content.
 
@@ -153,6 +153,15 @@ class Cleaner(Step):
         rows = [(rule, str(name), cells) for (rule, name), cells in counts.items() if cells]
         self.report_ = pd.DataFrame(rows, columns=["rule", "column", "cells"])
         return clean if isinstance(X, pd.DataFrame) else clean.to_numpy(copy=True)
+
+    def forget(self, names: Any) -> None:
+        """Stop cleaning these columns, so that later tables need not have them."""
+        self.columns_ = [name for name in self.columns_ if name not in names]
+        self.fields_ = {name: key for name, key in self.fields_.items() if name not in names}
+        self.kinds_ = {name: kind for name, kind in self.kinds_.items() if name not in names}
+        self.columns_out_ = [self.fields_.get(name, name) for name in self.columns_]
+        self.n_features_in_ = len(self.columns_)
+        vars(self).pop("feature_names_in_", None)
 
     def _repair(self, frame: pd.DataFrame, counts: Counts) -> Columns:
         return {key: repair_column(frame[name], FIELDS[key], counts) for name, key in self.fields_.items()}
