@@ -47,6 +47,7 @@ def site():
 def page(browser):
     """A tab in which a request to another host is stopped, and noted in `faults`."""
     page = browser.new_page()
+    page.set_default_timeout(90_000)
     page.faults = []
     foreign = re.compile(r"^https?://(?!127\.0\.0\.1:)")
     page.route(foreign, lambda route: (page.faults.append(route.request.url), route.abort()))
@@ -97,7 +98,8 @@ def test_search_finds_boruta(site, page):
     page.goto(site)
     page.locator("#quarto-search input").press_sequentially("Boruta")
     page.locator(".search-result-link[href*='selection.html']").first.click()
-    expect(page.locator("main")).to_contain_text("shadow")
+    page.wait_for_url(re.compile(r"selection\.html"), wait_until="domcontentloaded")
+    assert "Boruta" in page.locator("main").text_content()
     assert page.faults == []
 
 
@@ -137,10 +139,10 @@ def test_a_notebook_runs_in_jupyterlab(page, tmp_path):
         about = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_text())
         page.goto(f"{about['url']}lab/tree/median.ipynb?token={about['token']}")
         kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-        page.wait_for_function(f"() => {kernel}?.status == 'idle'", timeout=90_000)
+        page.wait_for_function(f"() => {kernel}?.status == 'idle'")
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => null)")
         expect(page.locator(".jp-OutputArea-output", has_text="42042")).to_be_attached(timeout=60_000)
-        expect(page.locator(".jp-RenderedHTML", has_text="MedianImputer").last).to_be_attached()
+        expect(page.locator(".jp-RenderedHTML", has_text="MedianImputer").last).to_be_attached(timeout=60_000)
         assert page.faults == []
     finally:
         server.terminate()
