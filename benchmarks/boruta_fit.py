@@ -1,4 +1,4 @@
-"""Whole Boruta fits, beside bankai-boruta (its defaults) and the `boruta` package (a balanced depth-5 forest).
+"""Whole Boruta fits, beside bankai-boruta (its defaults) and BorutaPy (a balanced depth-5 forest).
 
 Ours reads the raw frame. The peers take numbers only, and get the same columns coded and filled, untimed.
 """

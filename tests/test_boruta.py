@@ -96,7 +96,11 @@ def test_madelon(table, shared, seed):
 
 
 def test_agrees_with_r(table, reference):
-    """Against Boruta 9.0.0 with ranger. A column that stays tentative counts as a disagreement."""
+    """Against Boruta 9.0.0 with ranger. A column that stays tentative counts as a disagreement.
+
+    The one opposite decision is `employment` in credit_g, which R rejects. It does depend on the class
+    (chi-squared p = 0.001), but not along the alphabetical order of its levels.
+    """
     same = []
     for name in R_TABLES.split():
         report, expected = Boruta().fit(*table(name)).report_, reference("boruta", name)

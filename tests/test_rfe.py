@@ -118,6 +118,12 @@ def test_weights_decide_which_rows_count():
     assert kept(selector.fit(X, y, sample_weight=~first)) == {"x1"}
 
 
+def test_the_scale_of_the_weights_does_not_starve_the_default_forest():
+    X = np.random.default_rng(0).normal(size=(2500, 2))
+    selector = RFE(cv=2).fit(X, X[:, 0] > 0, sample_weight=np.full(2500, 1 / 2500))
+    assert selector.profile_["score"].min() > 0.99
+
+
 @pytest.mark.parametrize("selector", [RFE(), BalancedSampler(Boruta(), 20)], ids=str)
 def test_no_columns(selector):
     X, y = customers()
@@ -196,7 +202,7 @@ def test_case_inner_error_reaches_the_user_and_the_estimator_is_untouched():
 
 
 def test_case_tied_columns_go_by_position():
-    X = pd.DataFrame(dict.fromkeys("pqr", list("ab" * 20)))
+    X = pd.DataFrame({name: list("ab" * 20) for name in "pqr"})
     assert kept(RFE(ConditionalInferenceTreeClassifier(), cv=2).fit(X, X["p"])) == {"p"}
 
 

@@ -68,15 +68,15 @@ class Rounds:
         halves = [self.rng.permutation(n_classes) % 2 for _ in range(1 if n_classes == 2 else 32)]
         return np.array(halves, dtype=np.float64).take(self.classes[rows], axis=1)
 
-# %% ../../nbs/05_selection/03_boruta.ipynb #3c4b62fb
+# %% ../../nbs/05_selection/03_boruta.ipynb #235492b8
 Blocks = list[tuple[Ints, Ints]]
-FEWEST_SHADOWS, ENOUGH_SHADOWS = 5, 100
+FEWEST_SHADOWS, ENOUGH_SHADOWS = 10, 100
 
 
 def with_shadows(rounds: Rounds, live: Ints, rows: Ints) -> Blocks:
     """The live columns at `rows`, then their shadows, and more shadows if those are too few."""
     rejected = rounds.rng.permutation(rounds.columns[~np.isin(rounds.columns, live)])
-    casting = np.append(live, rejected)[: max(len(live), ENOUGH_SHADOWS)]
+    casting = np.append(live, rejected)[: max(len(live), ENOUGH_SHADOWS, len(rounds.columns) // 5)]
     copies = -(-FEWEST_SHADOWS // len(casting))
     return [(live, rows), *((casting, rounds.rng.permutation(rows)) for _ in range(copies))]
 

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Rows', 'subset_sizes', 'eliminate', 'fold_profile', 'make_folds', 'chosen_size', 'default_model', 'RFE']
 
-# %% ../../nbs/05_selection/11_rfe.ipynb #fda4babc
+# %% ../../nbs/05_selection/11_rfe.ipynb #8291720d
 from collections.abc import Iterator
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
@@ -88,13 +89,13 @@ def chosen_size(scores: pd.Series, tolerance: float) -> int:
         raise ValueError("RFE could not score any size: the score is undefined (NaN) in every fold.")
     return int(scores.index[scores >= scores.max() - tolerance * abs(scores.max())].min())
 
-# %% ../../nbs/05_selection/11_rfe.ipynb #0b18d0a0
+# %% ../../nbs/05_selection/11_rfe.ipynb #f1fe2136
 def default_model(n_rows: int, for_classes: bool) -> Any:
     """A forest that is cheap enough to be fitted some fifty times."""
     options = {
         "n_estimators": 40,
         "min_samples_leaf": 3,
-        "max_samples": 2000 / n_rows if n_rows > 2000 else None,
+        "max_samples": 2000 if n_rows > 2000 else None,
     }
     return (
         RandomForestClassifier(**options)
@@ -102,7 +103,7 @@ def default_model(n_rows: int, for_classes: bool) -> Any:
         else RandomForestRegressor(max_features=0.33, **options)
     )
 
-# %% ../../nbs/05_selection/11_rfe.ipynb #8fcd4bee
+# %% ../../nbs/05_selection/11_rfe.ipynb #63f11ecf
 class RFE(Selector):
     """Recursive feature elimination, with the number of columns chosen by cross-validation.
 
@@ -165,6 +166,8 @@ class RFE(Selector):
         check_number("tolerance", self.tolerance, 0, 1)
         frame, seed = fit_frame(self, X), draw_seed(self.random_state)
         target, sizes = as_target(y, len(frame)), subset_sizes(frame.shape[1], self.step)
+        if infer_dtype(target) == "string":  # every fit and score sorts the labels, and objects sort slowly
+            target = target.astype(str)
         weights = None if sample_weight is None else as_weights(sample_weight, len(frame))
         classes = target_classes(target, self.estimator, "RFE")
         model = default_model(len(frame), classes is not None) if self.estimator is None else self.estimator
@@ -200,5 +203,5 @@ class RFE(Selector):
         ticks = sizes[:: 1 + len(sizes) // 14]
         ax.set_xticks(ticks, [f"{size:,}" for size in ticks])
         ax.minorticks_off()
-        ax.legend(loc="lower right")
+        ax.legend()
         return ax
