@@ -181,7 +181,7 @@ def test_identifiers_and_leaks_stay_out_unless_vouched_for(result):
     guarded = compare(X, y)
     assert_same_numbers(result, guarded)
     assert "'customer' (identifier)" in str(guarded) and "'cancelled' (restates" in str(guarded)
-    assert compare(X, y, keep=["cancelled"]).columns == ["cancelled"]
+    assert compare(X, y, trust=["cancelled"]).columns == ["cancelled"]
 
 
 @pytest.mark.parametrize(
@@ -233,7 +233,7 @@ def test_case_a_failing_cell_is_reported_and_the_others_go_on(tmp_path):
         ({"X": pd.DataFrame({"id": range(300)})}, "'id' are identifiers"),
         ({"X": pd.DataFrame({"calls": [np.inf, 1, 2] * 100})}, "'calls' has an infinite"),
         ({"positive": "maybe"}, "'maybe'"),
-        ({"keep": ["typo"]}, "'typo'"),
+        ({"trust": ["typo"]}, "'typo'"),
         ({"folds": 1}, "folds"),
         ({"repeats": 0}, "repeats"),
         ({"selectors": ["relief"]}, "'relieff'"),

@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['app', 'Identifier', 'Barred', 'Carry', 'Exclude', 'Trust', 'Cost', 'Budget', 'Month', 'Seed', 'Decimal', 'DayFirst',
-           'Encoding', 'run', 'score', 'select', 'fetch', 'main']
+           'Encoding', 'run', 'score', 'select', 'compare', 'fetch', 'main']
 
 # %% ../../nbs/07_studies/11_cli.ipynb #eff1f751
 import os
@@ -188,6 +188,37 @@ def select(
     for note in notes:
         _note(note)
     print("".join(f"{name}\n" for name in names), end="")
+
+# %% ../../nbs/07_studies/11_cli.ipynb #a461f097
+@app.command()
+def compare(
+    file: Annotated[Path, Argument(help="The table.")],
+    target: Annotated[str, _column("The two classes to tell apart.")],
+    out: Annotated[Path, Option(help="The folder for the outputs. A run resumes from it.")],
+    positive: Annotated[str | None, Option(help="The class sought. Default: yes, or the rarer.")] = None,
+    selector: Annotated[list[str] | None, Option(help="A method of `kdd98 select`. Repeatable.")] = None,
+    classifier: Annotated[list[str] | None, Option(help="logistic, tree, forest or svm. Repeatable.")] = None,
+    folds: Annotated[int | None, Option(help="The number of folds.")] = None,
+    repeats: Annotated[int | None, Option(help="How often the folds are drawn.")] = None,
+    jobs: Annotated[int | None, Option(help="Local processes. Default: one for each core.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None,
+    id_column: Identifier = None,
+    exclude: Exclude = None,
+    trust: Trust = None,
+    seed: Seed = None,
+    decimal: Decimal = None,
+    dayfirst: DayFirst = None,
+    encoding: Encoding = None,
+) -> None:
+    """Find which selector suits which classifier, and fit the best pair."""
+    from kdd98.studies.compare_command import compare_file
+
+    options: dict[str, Any] = {"decimal": decimal, "dayfirst": dayfirst, "encoding": encoding, "seed": seed}
+    options |= {"selectors": selector, "classifiers": classifier, "folds": folds, "repeats": repeats}
+    options |= {"positive": positive, "id_column": id_column, "exclude": exclude, "trust": trust}
+    options |= {"n_jobs": jobs, "scheduler": scheduler}
+    given = {name: value for name, value in options.items() if value is not None}
+    print(compare_file(file, target, out, **given))
 
 # %% ../../nbs/07_studies/11_cli.ipynb #7816ebbf
 @app.command()

@@ -50,18 +50,18 @@ def positive_class(target: NDArray[Any], positive: Any = None) -> tuple[Any, Int
         raise ValueError(f"The positive class {positive!r} is not in the target, which has {listed(labels)}.")
     return found[0], (target == found[0]).astype(np.intp)
 
-# %% ../../nbs/08_churn/06_comparison.ipynb #6eb56d53
-def _left_out(frame: pd.DataFrame, y: Ints, keep: Iterable[Any]) -> dict[Any, str]:
-    keep = [keep] if isinstance(keep, str) else list(keep)
-    if unknown := [name for name in keep if name not in frame.columns]:
-        raise ValueError(f"keep names columns that the table lacks: {listed(unknown)}.")
-    leaks = {name: reason for name, reason in find_leaks(frame, y).items() if name not in keep}
+# %% ../../nbs/08_churn/06_comparison.ipynb #68570301
+def _left_out(frame: pd.DataFrame, y: Ints, trust: Iterable[Any]) -> dict[Any, str]:
+    trust = [trust] if isinstance(trust, str) else list(trust)
+    if unknown := [name for name in trust if name not in frame.columns]:
+        raise ValueError(f"trust names columns that the table lacks: {listed(unknown)}.")
+    leaks = {name: reason for name, reason in find_leaks(frame, y).items() if name not in trust}
     if len(leaks) == frame.shape[1]:
         reasons = f": {listed(leaks)} are identifiers or restate the outcome" if leaks else ""
         raise ValueError(f"The table has no column to choose from{reasons}.")
     return leaks
 
-# %% ../../nbs/08_churn/06_comparison.ipynb #7b076830
+# %% ../../nbs/08_churn/06_comparison.ipynb #f983c50a
 REPEATS = 2
 
 
@@ -72,7 +72,7 @@ def compare_selectors(
     selectors: Contenders = None,
     classifiers: Contenders = None,
     positive: Any = None,
-    keep: Iterable[Any] = (),
+    trust: Iterable[Any] = (),
     folds: int = DEFAULTS.folds,
     repeats: int = REPEATS,
     random_state: int = DEFAULTS.seed,
@@ -95,7 +95,7 @@ def compare_selectors(
         names them. The default is the whole grid. No selection, `none`, is always run.
     positive : object, optional
         The class sought. By default the one that reads as yes, true or 1, or else the rarer.
-    keep : list, default=()
+    trust : list, default=()
         Columns that take part even if they look like an identifier or a leak.
     folds, repeats : int, default=5 and 2
         The stratified folds, and how often they are drawn.
@@ -130,7 +130,7 @@ def compare_selectors(
         make_selectors(selectors, random_state),
         make_classifiers(classifiers, random_state),
     )
-    left_out = _left_out(frame, labels, keep)
+    left_out = _left_out(frame, labels, trust)
     candidates = frame.drop(columns=list(left_out))
     grid, runner = Grid(candidates, labels, folds, repeats, random_state), Runner(cache)
     with workers(scheduler, n_jobs):

@@ -153,7 +153,7 @@ def plot_kept(kept: pd.DataFrame, top: int, ax: "Axes | None") -> "Axes":
     ax.set(xlabel="Folds in which the selector kept the column (%)")
     return ax
 
-# %% ../../nbs/08_churn/05_result.ipynb #55a45120
+# %% ../../nbs/08_churn/05_result.ipynb #aec17daf
 @dataclass(repr=False, eq=False)
 class Comparison:
     """What `compare_selectors` found.
@@ -230,6 +230,8 @@ class Comparison:
             lines.append("That interval reaches 0.5: the model is not shown to beat chance.")
         if n["copies"]:
             lines.append(f"{n['copies']:,} rows repeat another, and were kept in the same fold as it.")
+        if n.get("without_target"):
+            lines.append(f"Left out: {n['without_target']:,} rows in which the target is empty.")
         lines += [f"Left out: {str(name)!r} ({reason})." for name, reason in self.left_out.items()]
         for error, cells in failed.groupby("error", sort=False):
             lines.append(f"Failed: {listed(cells['selector'] + ' with ' + cells['classifier'])}. {error}")
