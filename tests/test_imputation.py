@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
@@ -22,6 +21,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
 
 from kdd98 import IterativeImputer, KNNImputer, MedianImputer
+from kdd98.studies.storage import describe_model, load_model, save_model
 
 EXPECTED_FAILURES = {}
 every_imputer = pytest.mark.parametrize("Imputer", [MedianImputer, KNNImputer, IterativeImputer])
@@ -61,7 +61,9 @@ def mixed(n_rows=120, seed=0):
 @every_imputer
 @pytest.mark.parametrize("add_indicator", [False, True])
 def test_estimator_checks(Imputer, add_indicator):
-    check_estimator(Imputer(add_indicator=add_indicator), expected_failed_checks=EXPECTED_FAILURES, on_skip=None)
+    check_estimator(
+        Imputer(add_indicator=add_indicator), expected_failed_checks=EXPECTED_FAILURES, on_skip=None
+    )
 
 
 @every_imputer
@@ -105,12 +107,10 @@ def test_fills_do_not_depend_on_order_units_batch_or_threads(Imputer, seed):
 
 
 @every_imputer
-def test_survives_pickle_skops_and_a_grid_search(Imputer):
+def test_survives_pickle_skops_and_a_grid_search(Imputer, tmp_path):
     imputer = clone(Imputer(add_indicator=True)).fit(frame := mixed())
-    saved = skops.io.dumps(imputer)
-    trusted = [name for name in skops.io.get_untrusted_types(data=saved)]
-    assert all(name.startswith(("kdd98.", "pandas.", "numpy.")) for name in trusted)
-    for copy in [pickle.loads(pickle.dumps(imputer)), skops.io.loads(saved, trusted=trusted)]:
+    save_model(describe_model(imputer, frame), tmp_path / "model.skops")
+    for copy in [pickle.loads(pickle.dumps(imputer)), load_model(tmp_path / "model.skops").model]:
         assert_frame_equal(copy.transform(frame), imputer.transform(frame))
     truth, table = holed()
     grid = {f"{Imputer.__name__.lower()}__add_indicator": [False, True]}
@@ -180,7 +180,9 @@ def test_bad_parameters_are_named(Imputer, name, value):
 
 def test_median_equals_scikit_learn():
     table = holed()[1]
-    assert_allclose(MedianImputer().fit_transform(table), impute.SimpleImputer(strategy="median").fit_transform(table))
+    assert_allclose(
+        MedianImputer().fit_transform(table), impute.SimpleImputer(strategy="median").fit_transform(table)
+    )
 
 
 @pytest.mark.parametrize("Imputer", [MedianImputer, IterativeImputer])
@@ -189,7 +191,9 @@ def test_identifiers_are_not_remembered(Imputer):
     assert len(pickle.dumps(Imputer().fit(frame))) < 30_000
 
 
-@pytest.mark.parametrize(("n_rows", "n_columns", "share", "k"), [(700, 8, 0.2, 5), (300, 70, 0.7, 1), (12, 5, 0.4, 20)])
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "share", "k"), [(700, 8, 0.2, 5), (300, 70, 0.7, 1), (12, 5, 0.4, 20)]
+)
 def test_knn_equals_scikit_learn(n_rows, n_columns, share, k):
     table = holed(n_rows + 50, n_columns, share)[1] * np.geomspace(0.1, 100, n_columns)
     expected = impute.KNNImputer(n_neighbors=k).fit(table[:n_rows]).transform(table)
@@ -286,7 +290,9 @@ def test_iterative_is_stable_with_one_hot_and_repeated_columns():
 
 def test_iterative_predicts_categories_and_flags():
     x, z = np.random.default_rng(0).normal(size=(2, 300))
-    truth = pd.DataFrame({"x": x, "z": z, "side": np.where(x > 0, "right", "left"), "code": 2.0 + 5 * (z > 0)})
+    truth = pd.DataFrame(
+        {"x": x, "z": z, "side": np.where(x > 0, "right", "left"), "code": 2.0 + 5 * (z > 0)}
+    )
     holes = truth.assign(side=truth["side"].where(abs(x) < 1), code=truth["code"].where(abs(z) < 1))
     assert_frame_equal(IterativeImputer().fit_transform(holes), truth)
     assert_frame_equal(IterativeImputer().fit(truth).transform(holes), truth)
@@ -363,6 +369,8 @@ def test_case_unseen_level_stays_and_target_index_is_ignored(Imputer):
 
 @every_imputer
 def test_case_column_empty_at_fit_and_text_later(Imputer):
-    imputer = Imputer().fit(pd.DataFrame({"x": [1, 2], "note": [nan, nan], "more": pd.array([None] * 2, "str")}))
+    imputer = Imputer().fit(
+        pd.DataFrame({"x": [1, 2], "note": [nan, nan], "more": pd.array([None] * 2, "str")})
+    )
     assert list(imputer.transform(pd.DataFrame({"x": [nan], "note": ["text"], "more": ["text"]}))) == ["x"]
     assert imputer.report_["action"].tolist()[1:] == ["dropped: empty"] * 2

@@ -16,7 +16,7 @@ from ..core.coding import Floats, Ints, as_numbers, is_date, is_nominal, learn_l
 from ..core.frames import fit_frame
 from ..core.steps import Step, check_choice
 
-# %% ../../nbs/04_imputation/01_base.ipynb #e1b445a6
+# %% ../../nbs/04_imputation/01_base.ipynb #42e22ef4
 Levels = dict[str, Any] | None
 Columns = list[NDArray[Any]]
 
@@ -33,7 +33,11 @@ def numbers_of(column: pd.Series, levels: Levels) -> NDArray[Any]:
 
 
 def kind_of(column: pd.Series) -> str:
-    """What a column that is not nominal holds: a date, a duration, a truth value or a number."""
+    """What a column holds: a date, a duration, a truth value, a level or a number."""
+    if column.dtype.kind in "iuf":
+        return "number"
+    if is_nominal(column):
+        return "level"
     if is_date(column):
         return "date"
     if column.dtype.kind == "m":
@@ -97,10 +101,11 @@ def frequent_levels(column: pd.Series, most: int | None) -> dict[str, Any]:
     items = list(levels.items())
     return dict(items[code] for code in np.sort(np.argsort(-counts, kind="stable")[:most]))
 
-# %% ../../nbs/04_imputation/01_base.ipynb #edee1731
+# %% ../../nbs/04_imputation/01_base.ipynb #e1a8f8cf
 def summarise(values: NDArray[Any]) -> tuple[float, float, float, float]:
     """The lowest, highest and mean observed value, and 1 over the standard deviation (0 for a constant)."""
-    seen = values[~np.isnan(values)].astype(np.float64, copy=False)
+    gaps = np.isnan(values)
+    seen = (values[~gaps] if gaps.any() else values).astype(np.float64, copy=False)
     low, high = float(seen.min()), float(seen.max())
     if low == high:
         return low, high, low, 0.0
@@ -108,7 +113,15 @@ def summarise(values: NDArray[Any]) -> tuple[float, float, float, float]:
     unit -= (mean := unit.sum() / len(unit))
     return low, high, low + mean * (high - low), (np.square(unit).sum() / len(unit)) ** -0.5 / (high - low)
 
-# %% ../../nbs/04_imputation/01_base.ipynb #f8d8e2c9
+# %% ../../nbs/04_imputation/01_base.ipynb #ed6beaa1
+def _split(frame: pd.DataFrame) -> list[pd.Series]:
+    """The columns. One that holds numbers as Python objects gets a numeric type."""
+    return [
+        column.infer_objects() if column.dtype == object and not is_nominal(column) else column
+        for _, column in frame.items()
+    ]
+
+
 class Imputer(Step):
     """A step that fills gaps. A subclass supplies `_learn` and `_guess`."""
 
@@ -127,39 +140,44 @@ class Imputer(Step):
         """A number for each gap. `gaps` lists rows, by position among the kept columns."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from the rows of `X`. The target is not used."""
+    def _fit(self, given: list[pd.Series], n_rows: int) -> Columns:
         check_choice("add_indicator", self.add_indicator, [False, True])
-        frame = fit_frame(self, X)
-        self.levels_: list[Levels] = []
-        self.kinds_, columns = [], []
-        for _, column in frame.items():
-            levels = frequent_levels(column, self._most_levels) if is_nominal(column) else None
-            self.levels_.append(levels)
-            self.kinds_.append(kind_of(column) if levels is None else "level")
-            columns.append(numbers_of(column, levels))
+        self.levels_ = [frequent_levels(c, self._most_levels) if is_nominal(c) else None for c in given]
+        self.kinds_ = [kind_of(column) for column in given]
+        columns = [numbers_of(*pair) for pair in zip(given, self.levels_, strict=True)]
         self.statistics_ = np.array([typical(*pair) for pair in zip(columns, self.levels_, strict=True)])
         missing = np.array([np.count_nonzero(np.isnan(values)) for values in columns], dtype=np.intp)
-        self.kept_ = np.flatnonzero(self._keeps(missing / len(frame)))
-        self.marked_ = np.flatnonzero((missing > 0) & (missing < len(frame)) & bool(self.add_indicator))
+        self.kept_ = np.flatnonzero(self._keeps(missing / n_rows))
+        self.marked_ = np.flatnonzero((missing > 0) & (missing < n_rows) & bool(self.add_indicator))
         self.columns_out_ = output_names(self.columns_, self.kept_, self.marked_)
-        self.report_ = describe(self, missing, len(frame))
-        self._learn([columns[j] for j in self.kept_])
-        return self
+        self.report_ = describe(self, missing, n_rows)
+        self._learn(columns := [columns[j] for j in self.kept_])
+        return columns
 
-    def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
-        given = [column for _, column in frame.items()]
-        for j, column in enumerate(given):
-            if column.dtype == object and self.kinds_[j] == "number":
-                given[j] = column.infer_objects()
+    def _fill(self, given: list[pd.Series], columns: Columns, index: pd.Index) -> pd.DataFrame:
         out = [given[j] for j in self.kept_]
-        columns = [numbers_of(given[j], self.levels_[j]) for j in self.kept_]
         gaps = {i: rows for i, values in enumerate(columns) if len(rows := np.isnan(values).nonzero()[0])}
         for i, numbers in (self._guess(columns, gaps) if gaps else {}).items():
             values = as_values(numbers, self.kinds_[self.kept_[i]], self.levels_[self.kept_[i]])
             out[i] = with_values(out[i], gaps[i], values)
         out += [pd.isna(given[j].array).astype(np.int8) for j in self.marked_]
-        return pd.DataFrame(dict(zip(self.columns_out_, out, strict=True)), index=frame.index, copy=False)
+        return pd.DataFrame(dict(zip(self.columns_out_, out, strict=True)), index=index, copy=False)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the rows of `X`. The target is not used."""
+        frame = fit_frame(self, X)
+        self._fit(_split(frame), len(frame))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """The same as `fit` and then `transform`, but the table is read once."""
+        given = _split(frame := fit_frame(self, X))
+        filled = self._fill(given, self._fit(given, len(frame)), frame.index)
+        return filled if isinstance(X, pd.DataFrame) else filled.to_numpy(copy=True)
+
+    def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        given = _split(frame)
+        return self._fill(given, [numbers_of(given[j], self.levels_[j]) for j in self.kept_], frame.index)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the kept columns, then those of the indicators."""

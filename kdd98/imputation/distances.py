@@ -42,7 +42,7 @@ def patterns(marks: Mask) -> list[bytes]:
     """Each row of marks as a key."""
     return [row.tobytes() for row in np.packbits(marks, axis=1)]
 
-# %% ../../nbs/04_imputation/03_distances.ipynb #1caaf1fc
+# %% ../../nbs/04_imputation/03_distances.ipynb #e5b32937
 Singles = NDArray[np.float32]
 
 
@@ -70,9 +70,11 @@ class Floors:
             self.sizes[start : start + 512] = seen * sizes
 
     def _parts(self, rows: Floats) -> tuple[Singles, Singles, Mask]:
-        scaled = np.clip((rows - self.centres) * self.weights, -1e15, 1e15)  # no square may overflow
+        scaled = rows - self.centres
+        scaled *= self.weights
+        scaled.clip(-1e15, 1e15, out=scaled)  # no square may overflow
         values = scaled.astype(np.float32).take(self.used, axis=1)
-        values[np.isnan(values)] = 0
+        np.copyto(values, 0, where=np.isnan(values))
         squares = np.add.reduceat(values * values, self.starts, axis=1) * self.shrink
         return values, squares, ~np.isnan(rows[:, self.first])
 

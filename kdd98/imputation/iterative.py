@@ -69,7 +69,7 @@ class Layout:
             return np.where(values[:, 0] - low > 0.500000001 * (high - low), high, low)
         return values[:, 0].clip(low, high)
 
-# %% ../../nbs/04_imputation/07_iterative.ipynb #ffd78594
+# %% ../../nbs/04_imputation/07_iterative.ipynb #4982634f
 BLOCK = 2048
 
 
@@ -99,9 +99,10 @@ class Chain:
             self.table[start : start + BLOCK] = layout.table(columns, slice(start, start + BLOCK))
         self.gram = self.table.T @ self.table if len(self.table) > len(layout.mean) else None
         self.penalties: dict[int, float] = {}
+        self.settled: set[int] = set()
         self.lacks = np.empty(0, dtype=np.intp)
 
-    def regress(self, j: int, lacks: Ints, has: Ints, tune: bool) -> Floats:
+    def regress(self, j: int, lacks: Ints, has: Ints) -> Floats:
         """The coefficients and intercept of column `j`, from the rows that have it."""
         at, width = self.layout.span(j), len(self.layout.mean)
         if not np.array_equal(lacks, self.lacks):  # else the same rows have it, and those did not change
@@ -109,7 +110,10 @@ class Chain:
         *summary, means = self.summary
         if len(summary) == 2:
             return _with_intercept(ridge_from_axes(summary[0], summary[1], len(has), at), means, at)
-        coefficients, self.penalties[j] = ridge(summary[0], len(has), at, self.penalties.get(j, width), tune)
+        last = self.penalties.get(j, width)
+        coefficients, self.penalties[j] = ridge(summary[0], len(has), at, last, tune=j not in self.settled)
+        if abs(self.penalties[j] / last - 1) < 0.05 and last != width:
+            self.settled.add(j)
         return _with_intercept(coefficients, means, at)
 
     def _summarise(self, lacks: Ints, has: Ints) -> tuple[Floats, ...]:
@@ -144,7 +148,7 @@ class Chain:
         values, vectors = eigh(gram, driver="evd")
         return values.clip(0), vectors, means
 
-# %% ../../nbs/04_imputation/07_iterative.ipynb #61441d19
+# %% ../../nbs/04_imputation/07_iterative.ipynb #ddfc9f04
 class IterativeImputer(Imputer):
     """Fill gaps by chained ridge regressions of each column on all the others.
 
@@ -191,7 +195,7 @@ class IterativeImputer(Imputer):
             chain = Chain(columns, self.layout_)
             for turn, j in progress(list(product(range(self.n_rounds), self.coefficients_)), "Regressing"):
                 lacks, has = np.isnan(columns[j]).nonzero()[0], np.isfinite(columns[j]).nonzero()[0]
-                self.coefficients_[j].append(chain.regress(j, lacks, has, tune=turn < 2))
+                self.coefficients_[j].append(chain.regress(j, lacks, has))
                 moved[turn, self.kept_[j]] = chain.update(j, lacks, self.coefficients_[j][-1])
             self.axes_, self.n_rows_ = chain.axes(), len(columns[0])
         self.changes_ = np.sqrt(moved[:, self.kept_] @ missing / max(missing.sum(), 1))

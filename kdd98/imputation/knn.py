@@ -27,13 +27,14 @@ def combine(values: Floats, statistic: str) -> Floats:
         return ordered[rows, (count - 1) // 2] / 2 + ordered[rows, count // 2] / 2
     return values[:, 0] + np.nansum(values - values[:, :1], axis=1) / np.maximum(count, 1)
 
-# %% ../../nbs/04_imputation/05_knn.ipynb #b64cb172
+# %% ../../nbs/04_imputation/05_knn.ipynb #ad05fd0b
 def shuffled(columns: Columns, centres: Floats, weights: Floats, seed: int) -> Ints:
     """A random order of the rows that depends on their content, not on their order or units."""
     content, layout = np.zeros((2, len(columns[0])), dtype=np.uint64)
     for values, centre, weight in zip(columns, centres, weights, strict=True):
         steps = np.fmax(np.rint((values - centre) * (weight * 2**20)), -(2.0**50))  # a gap is the lowest
-        mixed = hash_array(steps.astype(np.int64))
+        mixed = steps.astype(np.int64).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
         content += mixed * (mixed.sum() | 1)  # each column has its own multiplier
         layout = layout * np.uint64(31) + mixed  # for columns whose multipliers coincide
     order = np.lexsort([layout, content])

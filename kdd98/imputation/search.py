@@ -3,15 +3,13 @@
 # %% auto #0
 __all__ = ['Bytes', 'Keys', 'NO_LEVEL', 'NEVER', 'DonorSearch']
 
-# %% ../../nbs/04_imputation/04_search.ipynb #c6ff43a3
-from typing import Any
-
+# %% ../../nbs/04_imputation/04_search.ipynb #64c5c745
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.coding import Floats, Ints, Mask
 from ..core.running import kernel
-from .distances import Floors, Singles, distance, group_numbers, patterns
+from .distances import Floors, Singles, distance, group_numbers
 
 # %% ../../nbs/04_imputation/04_search.ipynb #cf25b475
 Bytes = NDArray[np.uint8]
@@ -30,7 +28,7 @@ def _count_mismatches(codes: Bytes, donor_codes: Bytes, counts: NDArray[np.uint1
             for donor in range(len(counts)):
                 counts[donor] += (others[donor] != code) & (others[donor] != NO_LEVEL)
 
-# %% ../../nbs/04_imputation/04_search.ipynb #ad2f7836
+# %% ../../nbs/04_imputation/04_search.ipynb #7f2bd3f9
 @kernel()
 def _lowest(keys: Keys) -> int:
     lowest = np.int32(NEVER)
@@ -43,11 +41,11 @@ def _lowest(keys: Keys) -> int:
 def _place_of(key: int, keys: Keys) -> int:
     first = np.int32(len(keys))
     for place in range(len(keys)):
-        first = min(first, np.int32(place) if keys[place] == key else np.int32(NEVER))
+        first = min(first, np.int32(place) if keys[place] == np.int32(key) else np.int32(NEVER))
     return first  # type: ignore[return-value]
 
-# %% ../../nbs/04_imputation/04_search.ipynb #21aca9b3
-@kernel()
+# %% ../../nbs/04_imputation/04_search.ipynb #5ec1a1af
+@kernel(inline="always")
 def _insert(exact: float, donor: int, best: Floats, found: Keys, gap: int) -> None:
     place = best.shape[1]
     while place and (
@@ -59,7 +57,7 @@ def _insert(exact: float, donor: int, best: Floats, found: Keys, gap: int) -> No
     if place < best.shape[1]:
         best[gap, place], found[gap, place] = exact, donor
 
-# %% ../../nbs/04_imputation/04_search.ipynb #8658ce9d
+# %% ../../nbs/04_imputation/04_search.ipynb #d0e43510
 @kernel()
 def _visit(
     receiver: Floats,
@@ -72,39 +70,38 @@ def _visit(
     found: Keys,
 ) -> None:
     keys, size = floors.view(np.int32), 64 * (1 + int(len(floors) ** 0.5) // 64)
-    shelves = np.empty((len(floors) - 1) // size + 1, dtype=np.int32)
-    for shelf in range(len(shelves)):
+    shelves = np.empty(size, dtype=np.int32)  # as many as each is long; some stay empty
+    for shelf in range(size):
         shelves[shelf] = _lowest(keys[shelf * size : (shelf + 1) * size])
-    n_open, last, visits, weights, caps = len(gaps), best.shape[1] - 1, 0, metric[0], metric[1]
+    wanted, last, weights, caps = np.empty(len(gaps), dtype=np.intp), best.shape[1] - 1, metric[0], metric[1]
+    n_open, visits = len(gaps), 0
     while n_open:
         key = _lowest(shelves)
         if key == NEVER:
             break
         shelf = _place_of(key, shelves)
         on_shelf = keys[shelf * size : (shelf + 1) * size]
-        first = shelf * size + _place_of(key, on_shelf)
-        for slot in range(n_open - 1, -1, -1):
-            if floors[first] > best[gaps[slot], last]:
-                n_open -= 1
-                gaps[slot] = gaps[n_open]
-        visits += 1
-        start, stop = (
-            (first, first + 1) if visits < 4 * size else (shelf * size, shelf * size + len(on_shelf))
-        )
+        start = shelf * size + _place_of(key, on_shelf)
+        stop, lowest, still_open = start + 1, floors[start], 0
+        for slot in range(n_open):  # counting in place of branching: these tests are hard to predict
+            gaps[still_open] = gaps[slot]
+            still_open += lowest <= best[gaps[still_open], last]
+        n_open, visits = still_open, visits + 1
+        if visits > 2 * size:
+            start, stop = shelf * size, shelf * size + len(on_shelf)
         for donor in range(start, stop):
-            if keys[donor] == NEVER:
-                continue
-            exact = -1.0
+            n_wanted, floor, unvisited = 0, floors[donor], keys[donor] != NEVER
             for slot in range(n_open):
-                gap = gaps[slot]
-                if has[donor, gap] and floors[donor] <= best[gap, last]:
-                    if exact < 0:
-                        exact = distance(receiver, donors[donor], weights, caps)
-                    _insert(exact, donor, best, found, gap)
+                wanted[n_wanted] = gap = gaps[slot]
+                n_wanted += unvisited & has[donor, gap] & (floor <= best[gap, last])
+            if n_wanted:
+                exact = distance(receiver, donors[donor], weights, caps)
+                for slot in range(n_wanted):
+                    _insert(exact, donor, best, found, wanted[slot])
             keys[donor] = NEVER
         shelves[shelf] = _lowest(on_shelf)
 
-# %% ../../nbs/04_imputation/04_search.ipynb #1634a1ca
+# %% ../../nbs/04_imputation/04_search.ipynb #0134fd8a
 @kernel()
 def _finish_floors(sums: Singles, counts: Singles, mismatches: NDArray[np.uint16], cost: np.float32) -> None:
     for donor in range(len(sums)):
@@ -113,6 +110,32 @@ def _finish_floors(sums: Singles, counts: Singles, mismatches: NDArray[np.uint16
         sums[donor] = floor * np.float32(0.999999) if counts[donor] > 0 else np.float32(np.inf)
 
 
+@kernel()
+def _search(
+    receivers: Floats,
+    donors: Floats,
+    metric: Floats,
+    has: Mask,
+    lacks: Mask,
+    products: tuple[Singles, Singles, Ints],
+    levels: tuple[Bytes, Bytes, np.float32],
+    found: Keys,
+) -> None:
+    (sums, counts, pattern), (codes, donor_codes, cost) = products, levels
+    best, mismatches = np.empty(found[0].shape), np.empty(len(donors), dtype=np.uint16)
+    gaps = np.empty(lacks.shape[1], dtype=np.intp)
+    for row in range(len(receivers)):
+        _count_mismatches(codes[row], donor_codes, mismatches)
+        _finish_floors(sums[row], counts[pattern[row]], mismatches, cost)
+        n_gaps = 0
+        for group in range(len(gaps)):
+            gaps[n_gaps] = group
+            n_gaps += lacks[row, group]
+            for place in range(best.shape[1]):
+                best[group, place] = np.inf
+        _visit(receivers[row], donors, metric, has, sums[row], gaps[:n_gaps], best, found[row])
+
+# %% ../../nbs/04_imputation/04_search.ipynb #2dfaefbb
 def _folded(codes: Floats) -> Bytes:
     return np.where(np.isnan(codes), NO_LEVEL, codes % NO_LEVEL).astype(np.uint8, order="C")
 
@@ -127,9 +150,10 @@ class DonorSearch:
         self, donors: Floats, centres: Floats, weights: Floats, nominal: Mask, gaps: dict[int, Ints]
     ) -> None:
         self.donors, self.nominal, missing = np.ascontiguousarray(donors), nominal, np.isnan(donors)
-        keys: list[Any] = [
-            (pattern, gaps[j].tobytes() if j in gaps else None)
-            for j, pattern in enumerate(patterns(missing.T))
+        incomplete = np.asarray(missing.any(axis=0))
+        keys = [
+            (incomplete[j] and missing[:, j].tobytes(), j in gaps and gaps[j].tobytes())
+            for j in range(len(weights))
         ]
         self.groups, self.first = group_numbers(keys)
         self.has = ~missing.take(self.first, axis=1)
@@ -142,13 +166,7 @@ class DonorSearch:
         """For each receiver and group of columns that it lacks: `k` donors, nearest first, or -1."""
         sums, counts, pattern = self.floors.to(receivers)
         found = np.full((len(receivers), len(self.first), k), -1, dtype=np.int32)
-        best, mismatches = np.empty(found.shape[1:]), np.zeros(len(self.donors), dtype=np.uint16)
-        lacks, codes = np.isnan(receivers[:, self.first]), _folded(receivers[:, self.nominal])
-        for row, floors in enumerate(sums):
-            if len(self.codes):
-                _count_mismatches(codes[row], self.codes, mismatches)
-            _finish_floors(floors, counts[pattern[row]], mismatches, self.cost)
-            best.fill(np.inf)
-            gaps = lacks[row].nonzero()[0]
-            _visit(receivers[row], self.donors, self.metric, self.has, floors, gaps, best, found[row])
+        lacks = np.isnan(receivers.take(self.first, axis=1))
+        levels = _folded(receivers[:, self.nominal]), self.codes, self.cost
+        _search(receivers, self.donors, self.metric, self.has, lacks, (sums, counts, pattern), levels, found)
         return found
