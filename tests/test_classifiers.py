@@ -3,12 +3,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from kdd98.modelling import classifiers
-from kdd98.modelling.classifiers import CLASSIFIERS, TunedLogistic, TunedSVM, inner_splits, make_classifier
-from kdd98.modelling.splits import copy_groups, deal_folds, row_keys
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from kdd98.modelling import classifiers
+from kdd98.modelling.classifiers import CLASSIFIERS, TunedLogistic, TunedSVM, inner_splits, make_classifier
+from kdd98.modelling.splits import copy_groups, deal_folds, row_keys
 
 EXPECTED_FAILURES = {}
 every_classifier = pytest.mark.parametrize("name", CLASSIFIERS)

@@ -11,11 +11,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from kdd98 import CFS, GainRatio, compare_selectors
-from kdd98.studies.comparison import positive_class
-from kdd98.studies.contenders import KeepColumns, OnSample, TunedRanker, make_classifiers, make_selectors
-from kdd98.studies.fold_statistics import holm, paired_p_value, pick, stability
-from kdd98.studies.grid import Grid
 from scipy import stats
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
@@ -25,6 +20,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from kdd98 import CFS, GainRatio, compare_selectors
+from kdd98.studies.comparison import positive_class
+from kdd98.studies.contenders import KeepColumns, OnSample, TunedRanker, make_classifiers, make_selectors
+from kdd98.studies.fold_statistics import holm, paired_p_value, pick, stability
+from kdd98.studies.grid import Grid
 
 EXPECTED_FAILURES = {}
 SMALL = {"selectors": ["cfs", "consistency"], "classifiers": ["logistic", "tree"], "folds": 3, "repeats": 1}

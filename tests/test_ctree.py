@@ -5,11 +5,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from kdd98 import ConditionalInferenceTreeClassifier as Classifier
-from kdd98 import ConditionalInferenceTreeRegressor as Regressor
 from scipy.stats import chi2_contingency
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from kdd98 import ConditionalInferenceTreeClassifier as Classifier
+from kdd98 import ConditionalInferenceTreeRegressor as Regressor
 
 # The reference values are those of partykit 1.2-16.
 SAME_TREE = ["airquality_complete", "credit_g", "housevotes84_complete", "mlc_churn", "mlc_churn_nostate"]

@@ -20,18 +20,17 @@ from .comparison_result import Comparison
 from .mailing import find_column, text_kinds
 from .storage import describe_model, save_model
 
-# %% ../../nbs/08_churn/08_command.ipynb #e7f47a0b
+# %% ../../nbs/08_churn/08_command.ipynb #65ad9fd2
 OUTPUTS = ["report.html", "results.csv", "summary.json", "model.skops"]
 
 
 def _write(result: Comparison, frame: pd.DataFrame, id_column: str | None, source: str, out: Path) -> None:
-    roles = {"id_column": id_column, "positive": str(result.positive)}
     with whole_files(*(out / name for name in OUTPUTS)) as (report, results, summary, model):
         report.write_text(comparison_page(result, source), encoding="utf-8")
         with results.open("wb") as file:
             write_csv(result.summary, file)
         summary.write_text(json.dumps({"data": source} | comparison_summary(result), indent=2) + "\n")
-        save_model(describe_model(result.pipeline, frame[result.columns], **roles), model)
+        save_model(describe_model(result.pipeline, frame[result.columns], id_column=id_column), model)
 
 # %% ../../nbs/08_churn/08_command.ipynb #e70be3ca
 def compare_file(
