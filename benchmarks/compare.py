@@ -1,9 +1,9 @@
 """`compare_selectors` beside the same grid written as plain cross-validated pipelines, on the same folds.
 
-The first peer cross-validates one pipeline for each cell, built from this library's own self-tuning steps, and
-so gives the same scores. The second is the usual scikit-learn form, with the search around the pipeline: it
-tries as many candidates, on three inner folds. Every contender compiles its kernels before the clock starts,
-and runs in one process. Ours also fits the recommended pipeline.
+The first peer cross-validates one pipeline for each cell, built from this library's own self-tuning steps,
+and so gives the same scores. The second is the usual scikit-learn form, with the search around the pipeline:
+it tries as many candidates, on three inner folds. Every contender compiles its kernels before the clock
+starts, and runs in one process. Ours also fits the recommended pipeline.
 """
 
 import warnings

@@ -90,6 +90,7 @@ TABLES = {
     "simulated, 10,000 x 200, 40 columns incomplete": partial(simulated, 10_000, 200, 40),
     "2,385 real responders, numeric columns": partial(real, "learning_responders.csv"),
     "simulated, 20,000 x 50, 25 columns incomplete": partial(simulated, 20_000, 50, 25),
+    "20,000 real donors, numeric columns": partial(real, "learning_43col.csv.gz", 20_000),
 }
 CASES = [
     *(

@@ -32,7 +32,6 @@ def table(shared):
             dtype=dict.fromkeys(about["nominal_features"], "str"),
             na_values=["", " "],
             keep_default_na=False,
-            float_precision="round_trip",
         ).drop(columns=about["id_columns"] + ["state"] * name.endswith("_nostate"))
         frame = frame.dropna() if name.endswith("_complete") else frame
         return frame.drop(columns=about["target"]), frame[about["target"]]

@@ -298,6 +298,17 @@ def test_iterative_predicts_categories_and_flags():
     assert_frame_equal(IterativeImputer().fit(truth).transform(holes), truth)
 
 
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(300, 5), (40, 100)])
+def test_iterative_fills_copies_that_go_missing_together(n_rows, n_columns):
+    truth = holed(n_rows, n_columns)[0]
+    truth[:, 0] = truth[:, 2:].sum(axis=1)
+    truth[:, 1] = 1997 - truth[:, 0]
+    table = truth.copy()
+    table[::4, :2] = nan
+    errors = (IterativeImputer().fit_transform(table) - truth)[::4, :2]
+    assert errors.std() < 0.6 * truth[:, 0].std()  # guessing the mean gives 1
+
+
 def test_iterative_shows_its_convergence():
     imputer = IterativeImputer(8).fit(table := holed()[1])
     before = IterativeImputer(7).fit_transform(table)

@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ['MAX_WIDTH', 'ranked_columns', 'main_effects', 'find_pairs', 'AdditiveClassifier', 'AdditiveRegressor']
 
-# %% ../../nbs/06_modelling/08_additive.ipynb #fcf7b767
+# %% ../../nbs/06_modelling/08_additive.ipynb #1b57e54e
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ from ..core.targets import as_target, as_weights, class_codes
 from .effects import Cells, Effect, NumberEffect, TableEffect
 from .shrinkage import N_PARTS, Problem, calibrate, curvature, fit_weights, residual
 
-# %% ../../nbs/06_modelling/08_additive.ipynb #5ad94b34
+# %% ../../nbs/06_modelling/08_additive.ipynb #49bf9352
 MAX_WIDTH = 1_600
 _BENDS, _LEVELS = 4, 50
 
@@ -33,13 +34,17 @@ def _association(values: Floats, nominal: bool, y: Floats) -> float:
     return float(((sums**2 / counts.clip(1)).sum() / (y.var() or 1) - free) / np.sqrt(2 * free))
 
 
-def ranked_columns(columns: list[Floats], nominal: Any, y: Floats) -> list[int]:
+def ranked_columns(columns: Any, nominal: Any, y: Floats) -> list[int]:
     """The positions of the columns that vary, the one most associated with the target first."""
-    varying = [j for j, v in enumerate(columns) if np.fmax.reduce(v) > np.fmin.reduce(v) or nominal[j]]
-    return sorted(varying, key=lambda j: -round(_association(columns[j], nominal[j], y), 6))
+    strengths = {
+        j: round(_association(columns[j], nominal[j], y), 6)
+        for j in range(len(nominal))
+        if nominal[j] or np.fmax.reduce(columns[j]) > np.fmin.reduce(columns[j])
+    }
+    return sorted(strengths, key=lambda j: -strengths[j])
 
 
-def main_effects(columns: list[Floats], nominal: Any, ranked: list[int], curved: set[int]) -> list[Effect]:
+def main_effects(columns: Any, nominal: Any, ranked: list[int], curved: set[int]) -> list[Effect]:
     """A line or a table for each column, and a curve for those in `curved`, as far as there is room."""
     effects: dict[int, Effect] = {}
     room = MAX_WIDTH
@@ -54,7 +59,7 @@ def main_effects(columns: list[Floats], nominal: Any, ranked: list[int], curved:
             room -= _BENDS
     return [effects[j] for j in sorted(effects)]
 
-# %% ../../nbs/06_modelling/08_additive.ipynb #613b1541
+# %% ../../nbs/06_modelling/08_additive.ipynb #5b27f46e
 _PAIR_CANDIDATES, _PAIR_CELLS = 40, 6
 
 
@@ -69,7 +74,7 @@ def _pair_evidence(marks: Any, starts: Ints, residuals: Floats, variances: Any) 
 
 
 def find_pairs(
-    columns: list[Floats], nominal: Any, candidates: list[int], residuals: Floats, expected: Floats, most: int
+    columns: Any, nominal: Any, candidates: list[int], residuals: Floats, expected: Floats, most: int
 ) -> list[Effect]:
     """Tables for the pairs that the residuals call for. `expected` is the variance of each residual."""
     cuts = [Cells(columns[j], nominal[j], _PAIR_CELLS) for j in candidates]
@@ -94,7 +99,17 @@ def find_pairs(
         )
     return pairs
 
-# %% ../../nbs/06_modelling/08_additive.ipynb #c248385a
+# %% ../../nbs/06_modelling/08_additive.ipynb #0619aba3
+class _Columns:
+    """The coded columns of some rows, each made when it is asked for, so that the table is not copied."""
+
+    def __init__(self, coding: Coding, frame: pd.DataFrame, rows: Any) -> None:
+        self._column = lru_cache(2)(lambda j: coding.column(frame, j)[rows])
+
+    def __getitem__(self, position: int) -> Floats:
+        return self._column(position)
+
+
 def _worth(weights: Floats) -> float:
     """The factor that makes weights sum to their effective number of rows."""
     return float(weights.sum() / (weights @ weights))
@@ -125,7 +140,7 @@ class _Additive(TableEstimator):
         rows = np.concatenate([rows[k::N_PARTS] for k in range(N_PARTS)])
         self.coding_ = Coding(frame)
         self._forget_rare_levels(frame)
-        columns = [self.coding_.column(frame, j)[rows] for j in range(frame.shape[1])]
+        columns = _Columns(self.coding_, frame, rows)
         y, weights, nominal = y[rows], weights[rows], self.coding_.nominal
         curved = {j for j, name in enumerate(self.columns_) if self.curves is None or name in self.curves}
         ranked = ranked_columns(columns, nominal, y if binary else np.log(y))
@@ -140,7 +155,7 @@ class _Additive(TableEstimator):
             beta, self.slope_ = calibrate(problem, beta, hessians) if len(y) >= 50 else (beta, 1.0)
         self.intercept_ = float(beta[0])
         self.weights_ = np.split(beta[1:], np.cumsum([len(effect.kinds) for effect in self.effects_]))[:-1]
-        self.report_ = self._describe([values[:: -(-len(y) // 10_000)] for values in columns])
+        self.report_ = self._describe(_Columns(self.coding_, frame, rows[:: -(-len(y) // 10_000)]))
         return self
 
     def _forget_rare_levels(self, frame: pd.DataFrame) -> None:
@@ -158,13 +173,13 @@ class _Additive(TableEstimator):
         expected = scale**2 * noise * curvature(eta, problem.binary)
         return find_pairs(columns, self.coding_.nominal, candidates, residuals, expected, self.max_pairs)
 
-    def _describe(self, columns: list[Floats]) -> pd.DataFrame:
+    def _describe(self, columns: Any) -> pd.DataFrame:
         rows = []
         for effect, weights in zip(self.effects_, self.weights_, strict=True):
             values, direction = effect.value(columns, weights), "varies"
             if isinstance(effect, NumberEffect) and values.std() > 0:
-                order = pd.Series(columns[effect.sources[0]]).rank()
-                together = ((order - order.mean()) * values).mean() / (order.std() or 1) / values.std()
+                line = effect.value(columns, np.eye(len(weights))[0])
+                together = np.mean((line - line.mean()) * values) / (line.std() or 1) / values.std()
                 direction = "rises" if together > 0.5 else "falls" if together < -0.5 else direction
             rows.append((" × ".join(str(self.columns_[j]) for j in effect.sources), values.std(), direction))
         report = pd.DataFrame(rows, columns=["effect", "strength", "direction"]).set_index("effect")
@@ -172,7 +187,7 @@ class _Additive(TableEstimator):
 
     def _eta(self, X: Any) -> Floats:
         frame = fitted_frame(self, X)
-        columns = [self.coding_.column(frame, j) for j in range(frame.shape[1])]
+        columns = _Columns(self.coding_, frame, slice(None))
         eta = np.full(len(frame), self.intercept_)
         for effect, weights in zip(self.effects_, self.weights_, strict=True):
             eta += effect.value(columns, weights)

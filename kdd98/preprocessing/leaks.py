@@ -69,18 +69,20 @@ def restates(column: pd.Series, classes: Ints) -> bool:
         return by_cut or _error_by_groups(np.minimum(groups + 1, 1), classes, 2) < _MOST_ERROR
     return _error_by_groups(groups + 1, classes, n_classes) < _MOST_ERROR
 
-# %% ../../nbs/02_preprocessing/03_leaks.ipynb #0e10cbf6
+# %% ../../nbs/02_preprocessing/03_leaks.ipynb #4672cc91
 def _spread(classes: Ints) -> Ints:
     members = (np.flatnonzero(classes == k) for k in range(classes.max() + 1))
     return np.concatenate([rows[:: -(-len(rows) // 2_000)] for rows in members])
 
 
 def _copies(column: pd.Series, amounts: Floats) -> bool:
-    values = pd.Series(np.nan if is_nominal(column) else as_numbers(column), index=range(len(amounts)))
-    known = values.notna().to_numpy() & (amounts != 0)
-    if known.sum() < max(_FEWEST_ROWS, (amounts != 0).sum() / 2) or values[known].nunique() < 2:
+    values = np.full(len(amounts), np.nan) if is_nominal(column) else as_numbers(column)
+    known = np.flatnonzero(~np.isnan(values) & (amounts != 0))
+    if len(known) < max(_FEWEST_ROWS, np.count_nonzero(amounts) / 2):
         return False
-    return bool(abs(values[known].rank().corr(pd.Series(amounts)[known].rank())) > 0.999)
+    pair = np.array([values[known], amounts[known]])[:, :: -(-len(known) // 500)]
+    ranks = [np.sort(row).searchsorted(row) for row in pair]
+    return bool(np.ptp(pair, axis=1).all() and abs(np.corrcoef(ranks)[0, 1]) > 0.999)
 
 
 def find_leaks(frame: pd.DataFrame, y: Any, *, amounts: bool = False) -> dict[Any, str]:

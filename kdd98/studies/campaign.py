@@ -26,7 +26,7 @@ from kdd98.studies.stages import (
     set_aside,
 )
 
-# %% ../../nbs/07_studies/02_campaign.ipynb #4b684bf5
+# %% ../../nbs/07_studies/02_campaign.ipynb #e68651ea
 class Campaign(GiftModel):
     """The whole pipeline, from a raw table to each row's expected gift.
 
@@ -50,7 +50,7 @@ class Campaign(GiftModel):
     model : ProfitModel, optional
         A model in place of the default. It gets the selected columns alone, with nominal ones encoded.
     recipe : {"default", "thesis"}, default="default"
-        "thesis" is Hochstrasser's pipeline, and overrides the four parameters above.
+        "thesis" is Hochstrasser's pipeline. Of the four parameters above, it heeds only a selector object.
     exclude : list, optional
         Columns that must not become features.
     trust : list, optional

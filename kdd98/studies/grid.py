@@ -13,7 +13,6 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
-from ..modelling.metrics import top_decile_lift
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import accuracy_score, roc_auc_score
@@ -21,6 +20,7 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 from ..core.coding import Ints, Mask, is_nominal
 from ..core.steps import EmptySelectionWarning, check_number
 from ..modelling.classifiers import positive_scores
+from ..modelling.metrics import top_decile_lift
 from ..modelling.splits import copy_groups, deal_folds, most_folds, row_keys
 from .jobs import Job, Outcome, Runner
 

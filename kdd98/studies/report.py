@@ -81,7 +81,7 @@ def plot_effects(effects: pd.DataFrame, stage: str, ax: Any = None) -> Any:
     ax.set_xlabel(f"Typical change in the {'odds' if stage == 'response' else 'size'} of a gift (%)")
     return ax
 
-# %% ../../nbs/07_studies/08_report.ipynb #e18ad971
+# %% ../../nbs/07_studies/08_report.ipynb #152edbf6
 def money(amount: float) -> str:
     """Whole dollars, with the sign in front."""
     return f"{'−' * (round(amount) < 0)}${abs(amount):,.0f}"
@@ -125,8 +125,8 @@ def _decision(summary: dict[str, Any]) -> list[Any]:
     rule = f"Write to everyone whose expected gift is above the ${summary['cost']:,.2f} that a letter costs"
     limit = "" if summary["budget"] is None else f", the best first, up to {summary['budget']:,} letters"
     test = (
-        f"To test that rule, each of the {summary['rows']:,} rows of {summary['data']} was judged by a model that "
-        f"had not seen it. The rule chose {summary['mailed']:,} of them"
+        f"To test that rule, each of the {summary['rows']:,} rows of {summary['data']} was judged by a model "
+        f"that had not seen it. The rule chose {summary['mailed']:,} of them"
     )
     weighted = (
         "." if summary["letters"] == summary["mailed"] else f", who stand for {summary['letters']:,} people."
@@ -143,7 +143,7 @@ def _decision(summary: dict[str, Any]) -> list[Any]:
         paragraph(_verdict(summary)),
     ]
 
-# %% ../../nbs/07_studies/08_report.ipynb #778f1733
+# %% ../../nbs/07_studies/08_report.ipynb #237e27a4
 def _reasons(campaign: Any) -> list[Any]:
     pieces = [heading("The columns that matter")]
     if campaign.model_.report_.empty:
@@ -211,7 +211,7 @@ def campaign_report(summary: dict[str, Any], campaign: Any, outcome: pd.DataFram
         heading("Can the chances be believed?"),
         picture(
             lambda ax: plot_calibration(outcome, ax),
-            "Calibration. Each point is a tenth of the donors. Bars that cross the line mean a sound prediction.",
+            "Calibration. Each point is a tenth of the donors. If all is well, its bar crosses the line.",
         ),
     ]
     return page("Whom to mail", pieces + _reasons(campaign) + _preparation(campaign))

@@ -36,7 +36,7 @@ from kdd98.studies.mailing import (
 from .report import campaign_report
 from .storage import SavedModel, describe_model, save_model
 
-# %% ../../nbs/07_studies/09_run.ipynb #e2c3c5d3
+# %% ../../nbs/07_studies/09_run.ipynb #66b9fd32
 OUTPUTS = ("report.html", "mailing.csv", "model.skops", "summary.json")
 
 
@@ -69,7 +69,7 @@ class Request:
 
 
 def _resolved(request: Request, names: list[str]) -> Request:
-    """The request with each column spelt as in its file. Columns for the list need only be in the scored file."""
+    """The request with each column spelt as in its file. Labels need only be in the scored file."""
     source = request.file or "The simulated cup"
     scored = (
         column_names(request.score, encoding=request.spelling.get("encoding")) if request.score else names

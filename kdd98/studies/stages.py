@@ -71,7 +71,7 @@ def repeated_markers(filled: pd.DataFrame, before: pd.Index) -> list[Any]:
     )
     return [name for name, repeated in zip(markers, patterns.duplicated(), strict=True) if repeated]
 
-# %% ../../nbs/07_studies/01_stages.ipynb #46d1ed29
+# %% ../../nbs/07_studies/01_stages.ipynb #2fabfd7a
 def check_recipe(campaign: Any) -> None:
     check_number("cost", campaign.cost, 0)
     check_choice("recipe", campaign.recipe, ["default", "thesis"])
@@ -121,7 +121,8 @@ def preparation(campaign: Any) -> dict[str, Any]:
 def selection(campaign: Any, frame: pd.DataFrame, amounts: Floats, weights: Floats) -> pd.DataFrame:
     if campaign.recipe != "thesis":
         return select_twice(campaign.selector, frame, amounts, weights, campaign.random_state)
-    selector = make_selector("boruta-package", campaign.random_state)
+    named = isinstance(campaign.selector, str)
+    selector = make_selector("boruta-package", campaign.random_state) if named else campaign.selector
     mask = _chosen(selector, frame, (amounts > 0).astype(int), weights)
     return pd.DataFrame({"response": mask, "amount": False}, index=frame.columns)
 

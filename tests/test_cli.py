@@ -1,0 +1,226 @@
+"""The commands, as a user calls them."""
+
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import FunctionTransformer
+
+from kdd98 import read_cup, simulate_cup
+from kdd98.studies import cli, run
+from kdd98.studies.mailing import score_file
+from kdd98.studies.storage import describe_model, load_model, save_model
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def kdd98(monkeypatch, capsys):
+    """Call the entry point; returns the exit code, standard output and standard error."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["kdd98", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return (stop.value.code, *capsys.readouterr())
+
+    return call
+
+
+def customers(n, seed):
+    rng = np.random.default_rng(seed)
+    visits = rng.poisson(3, n)
+    bought = rng.random(n) < 0.02 + 0.03 * visits
+    return pd.DataFrame(
+        {
+            "number": [f"{k:08}" for k in range(n)],
+            "name": rng.choice(["=1+1", "<b>x</b>", "Zoë"], n),
+            "<b>x</b>": visits,
+            "$a_$": rng.gamma(4, 5, n).round(2),
+            "region": rng.choice(["NA", "EU", "7"], n),
+            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, n), unit="D"),
+            "stop": np.where(rng.random(n) < 0.1, "yes", ""),
+            "bought": bought,
+            "spent": np.where(bought, rng.gamma(4, 3, n).round(2), np.nan),
+        }
+    )
+
+
+OWN = ["--amount", "Spent", "--id", "number", "--carry", "name", "--do-not-contact", "stop", "--cost", "1"]
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    """A folder with a user's table, new rows, and the outputs of a run on it."""
+    folder = tmp_path_factory.mktemp("own")
+    customers(2_000, 0).to_csv(folder / "past.csv", index=False)
+    customers(500, 1).drop(columns=["bought", "spent"]).to_csv(folder / "new.csv", index=False)
+    cli.app(
+        ["run", str(folder / "past.csv"), *OWN, "--budget", "300", "--out", str(folder)],
+        standalone_mode=False,
+    )
+    return folder
+
+
+def read_list(path):
+    return pd.read_csv(path, dtype={"number": str})
+
+
+def test_the_real_rows_beat_the_bar(shared, kdd98, tmp_path):
+    assert kdd98("run", shared / "data/cup98/learning_43col.csv.gz", "--out", tmp_path)[0] == 0
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (summary["rows"], summary["mail_all_profit"]) == (95_412, 10_788.54)
+    assert summary["net_profit"] >= 14_500
+    assert summary["forecast_profit"] == pytest.approx(summary["net_profit"], rel=0.08)
+
+
+def test_own_table(own):
+    summary, lines, past = (
+        json.loads((own / "summary.json").read_text()),
+        read_list(own / "mailing.csv"),
+        customers(2_000, 0),
+    )
+    mailed = lines["decision"] == "mail"
+    assert lines["number"].tolist() == past["number"].tolist()
+    assert mailed.sum() == summary["mailed"] == 300 and lines["rank"][mailed].max() == 300
+    assert ((lines["decision"] == "do not contact") == (past["stop"] == "yes")).all()
+    assert summary["net_profit"] == pytest.approx((past["spent"].fillna(0) - 1)[mailed].sum())
+    assert summary["excluded"].keys() == {"number", "name", "stop", "bought"}
+    assert "'=1+1" in set(lines["name"]) and "=1+1" not in set(lines["name"])
+    report = (own / "report.html").read_text(encoding="utf-8")
+    assert "<b>x" not in report and "http" not in report.replace("base64", "").split("data:")[0]
+
+
+def test_scoring_is_the_same_in_any_block_and_spelling(own, kdd98, tmp_path):
+    code, _, notes = kdd98("score", own / "model.skops", own / "new.csv", "--out", tmp_path / "a.csv")
+    assert (code, notes) == (0, "")
+    other = customers(500, 1).sort_values("region").rename(columns=str.upper).iloc[:, ::-1]
+    other.to_csv(tmp_path / "other.csv", sep=";", decimal=",", date_format="%d.%m.%Y", index=False)
+    score_file(load_model(own / "model.skops"), tmp_path / "other.csv", tmp_path / "b.csv", cells=200)
+    first, second = (
+        read_list(tmp_path / name).set_index("number").drop(columns="rank") for name in ("a.csv", "b.csv")
+    )
+    pd.testing.assert_frame_equal(first, second.sort_index())
+
+
+def test_scoring_names_missing_and_drifted_columns(own, kdd98, tmp_path):
+    new = customers(500, 1)
+    for frame, code, word in [
+        (new.drop(columns="stop"), 1, "'stop'"),
+        (new.assign(region="AS"), 0, "'region'"),
+    ]:
+        frame.to_csv(tmp_path / "new.csv", index=False)
+        result = kdd98("score", own / "model.skops", tmp_path / "new.csv", "--out", tmp_path / "list.csv")
+        assert result[0] == code and word in result[2] and (tmp_path / "list.csv").exists() == (code == 0)
+
+
+def test_official_layout_is_joined_on_the_identifier(kdd98, tmp_path):
+    learning, validation = simulate_cup(600, 0), simulate_cup(400, 1)
+    targets = validation[["CONTROLN", "TARGET_B", "TARGET_D"]]
+    targets.sample(frac=1, random_state=0).to_csv(tmp_path / "valtargt.txt", index=False)
+    for name, frame in {"LRN": learning, "VAL": validation.drop(columns=["TARGET_B", "TARGET_D"])}.items():
+        with zipfile.ZipFile(tmp_path / f"cup98{name.lower()}.zip", "w") as archive:
+            archive.writestr(f"cup98{name}.txt", frame.to_csv(index=False))
+    (tmp_path / "settings.ini").write_text("[kdd98]\nfolds = 2\nselector = none\ncost = 0.7")
+    files = [
+        tmp_path / "cup98lrn.zip",
+        "--score",
+        tmp_path / "cup98val.zip",
+        "--targets",
+        tmp_path / "valtargt.txt",
+    ]
+    code, printed, _ = kdd98("run", *files, "--settings", tmp_path / "settings.ini", "--out", tmp_path)
+    mailed = read_list(tmp_path / "mailing.csv")["decision"] == "mail"
+    scored = json.loads((tmp_path / "summary.json").read_text())["scored"]
+    assert code == 0 and "Validation profit" in printed and 0 < mailed.sum() < 400
+    assert scored["net_profit"] == pytest.approx((targets["TARGET_D"] - 0.7)[mailed].sum())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "word"),
+    [
+        ("run absent.csv --out out", "absent.csv"),
+        ("run past.csv --out out", "TARGET_D"),
+        ("run past.csv --amount stop --out out", "'stop'"),
+        ("run empty.csv --amount spent --out out", "no gift"),
+        ("run past.csv --amount spent --cost -1 --out out", "cost"),
+        ("run past.csv --amount spent --base-rate 5 --out out", "base rate"),
+        ("run past.csv --amount spent --budget -5 --out out", "budget"),
+        ("run past.csv --amount spent --out past.csv", "is a file"),
+        ("run mailing.csv --out .", "overwritten"),
+        ("score model.skops new.csv --out new.csv", "overwritten"),
+        ("score past.csv new.csv --out list.csv", "not a model"),
+        ("select past.csv --target bought --method best", "'best'"),
+    ],
+)
+def test_one_clear_line(own, kdd98, monkeypatch, arguments, word):
+    monkeypatch.chdir(own)
+    customers(50, 0).assign(spent=np.nan).to_csv("empty.csv", index=False)
+    code, printed, error = kdd98(*arguments.split())
+    assert (code, printed, error.count("\n")) == (1, "", 1) and word in error
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("fault", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_failed_run_leaves_earlier_outputs_whole(own, kdd98, monkeypatch, fault):
+    def fail(*_):
+        raise fault
+
+    before = {path: path.read_bytes() for path in own.iterdir()}
+    monkeypatch.setattr(run, "save_model", fail)
+    assert kdd98("run", own / "past.csv", *OWN, "--selector", "none", "--out", own)[0] != 0
+    assert {path: path.read_bytes() for path in own.iterdir()} == before
+
+
+def test_select(own, kdd98):
+    code, printed, notes = kdd98("select", own / "past.csv", "--target", "bought")
+    assert (code, printed) == (0, "<b>x</b>\n")
+    assert "number: identifier" in notes and "spent: restates" in notes
+
+
+def test_a_model_of_format_1_still_predicts_the_same():
+    """The fixture was fitted on simulated donors; the CSV holds new ones, with its predictions."""
+    rows = read_cup(FIXTURES / "model_v1_rows.csv")
+    saved = load_model(FIXTURES / "model_v1.skops")
+    np.testing.assert_allclose(saved.model.predict(rows), rows["EXPECTED"], rtol=1e-9)
+    assert saved.id_column == "CONTROLN" and len(saved.model.model_.report_) > 5
+
+
+def test_the_default_model_holds_no_rows(own):
+    with zipfile.ZipFile(own / "model.skops") as archive:
+        arrays = [np.load(archive.open(name)) for name in archive.namelist() if name.endswith(".npy")]
+        text = archive.read("schema.json").decode()
+    assert max(array.size for array in arrays) < 200
+    assert "00000007" not in text and "Zo" not in text
+
+
+def test_foreign_models_are_refused(tmp_path):
+    path = tmp_path / "model.skops"
+    for content, message in [
+        (LogisticRegression(), "another program"),
+        ({"kdd98_format": 2}, "newer"),
+        ({"kdd98_format": 1, "model": FunctionTransformer(json.loads)}, "json.loads"),
+        ({"kdd98_format": 1, "model": FunctionTransformer(save_model)}, "save_model"),
+    ]:
+        skops.io.dump(content, path)
+        with pytest.raises(ValueError, match=message):
+            load_model(path)
+    X = pd.DataFrame({"x": [0.0, 1, 2, 3]})
+    forest = RandomForestClassifier(1, bootstrap=False).fit(X, [0, 0, 1, 1])
+    forest.estimators_[0].tree_.children_left[0] = 99
+    save_model(describe_model(forest, X), path)
+    with pytest.raises(ValueError, match="outside itself"):
+        load_model(path)
+
+
+def test_import_and_help_load_nothing_heavy():
+    code = "import sys, kdd98, kdd98.studies.cli; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
