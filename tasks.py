@@ -159,6 +159,7 @@ def book(*arguments):
     run_notebooks(
         "--save", "--do-print", "--n-workers", "0", "--cell-timeout", "0", KDD98_MODE="full", **variables
     )
+    call("nbdev-clean")  # nbdev-test stores its timings in a form that Jupyter rejects
     site()
 
 

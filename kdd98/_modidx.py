@@ -130,6 +130,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'kdd98.data.reading._matched': ('01_data/reading.html#_matched', 'kdd98/data/reading.py'),
                                     'kdd98.data.reading._read_ahead': ('01_data/reading.html#_read_ahead', 'kdd98/data/reading.py'),
                                     'kdd98.data.reading._reading': ('01_data/reading.html#_reading', 'kdd98/data/reading.py'),
+                                    'kdd98.data.reading._refuse_units': ('01_data/reading.html#_refuse_units', 'kdd98/data/reading.py'),
                                     'kdd98.data.reading._spelling': ('01_data/reading.html#_spelling', 'kdd98/data/reading.py'),
                                     'kdd98.data.reading._told_blocks': ('01_data/reading.html#_told_blocks', 'kdd98/data/reading.py'),
                                     'kdd98.data.reading.column_names': ('01_data/reading.html#column_names', 'kdd98/data/reading.py'),

@@ -135,7 +135,11 @@ def test_a_huge_gift_is_not_extrapolated(donors):
         {"imputer": "knn"},
         {"imputer": "iterative"},
         {"recipe": "thesis", "selector": BorutaPackage(max_iter=3)},
-        {"model": ProfitModel(make_pipeline(StandardScaler(), LogisticRegression()), DecisionTreeRegressor())},
+        {
+            "model": ProfitModel(
+                make_pipeline(StandardScaler(), LogisticRegression()), DecisionTreeRegressor()
+            )
+        },
     ],
     ids=str,
 )

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['column_names', 'read_table', 'read_cup', 'read_blocks']
 
-# %% ../../nbs/01_data/03a_reading.ipynb #a7b978c4
+# %% ../../nbs/01_data/03a_reading.ipynb #3add6303
 import csv
 import gzip
 import re
@@ -22,7 +22,7 @@ from ..core.steps import check_choice
 from .formats import Source, open_source
 from .schema import CUP_KINDS
 from .spelling import AmbiguousError, Spelling
-from .values import KINDS, convert_table, narrowed
+from .values import KINDS, convert_table, infer_column, kind_of, narrowed
 
 # %% ../../nbs/01_data/03a_reading.ipynb #9058fc74
 @contextmanager
@@ -67,8 +67,9 @@ def column_names(path: PathLike, *, encoding: str | None = None) -> list[str]:
     with _reading(path) as file:
         return open_source(file, encoding).names
 
-# %% ../../nbs/01_data/03a_reading.ipynb #b996e508
+# %% ../../nbs/01_data/03a_reading.ipynb #a2b6fc2e
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_FIGURES = re.compile(r"\W*\d[\W\d]*")
 
 
 def _filled_blocks(source: Source) -> Iterator[pd.DataFrame]:
@@ -81,6 +82,20 @@ def _filled_blocks(source: Source) -> Iterator[pd.DataFrame]:
         yield block
     if firsts is None:
         raise ValueError("The file has a header, but no rows.")
+
+
+def _refuse_units(top: pd.DataFrame) -> None:
+    """A second header, such as a row of units, would turn all the numbers below it into text."""
+    if len(top) < 4 or any(_FIGURES.fullmatch(str(cell)) for cell in top.iloc[0]):
+        return
+    for name, column in top.items():
+        with suppress(AmbiguousError):
+            whole, below = (kind_of(infer_column(part)) for part in (column, column[1:].dropna()))
+            if whole == "text" != below and column[1:].astype("str").str.contains(r"\d").sum() > 2:
+                raise ValueError(
+                    f"The first row has {column.iloc[0]!r} above the {below}s of column {name!r}. "
+                    "If it is a row of units or a second header, delete it."
+                )
 
 
 def _all_rows(source: Source, label: str) -> pd.DataFrame:
@@ -139,6 +154,8 @@ def read_table(
         cells = _all_rows(source, f"Reading {file.name}")
         if source.is_typed:
             told = {name: "text" for name, dtype in cells.dtypes.items() if dtype == "str"} | told
+        else:
+            _refuse_units(cells.head(20).drop(columns=list(told)))
         typed = convert_table(dict(cells.items()), told, spelling)
         del cells
         for name, column in list(typed.items()):
