@@ -1,4 +1,4 @@
-"""One whole campaign beside the thesis's recipe from stock libraries, and scoring the charity's whole file."""
+"""One whole campaign beside the thesis's recipe from stock libraries, and scoring a very long file."""
 
 import subprocess
 import sys

@@ -14,6 +14,7 @@ import joblib
 import matplotlib
 import pandas as pd
 from IPython.display import Markdown, display
+
 from ..core.files import whole_files
 from ..core.plots import style
 from ..core.settings import DEFAULTS, read_settings

@@ -14,6 +14,7 @@ from typing import BinaryIO
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+
 from .coding import is_nominal
 
 # %% ../../nbs/00_core/07_files.ipynb #dfe859dd

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .coding import Mask
-from .frames import fitted_frame, listed
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
+
+from .coding import Mask
+from .frames import fitted_frame, listed
 
 # %% ../../nbs/00_core/04_steps.ipynb #9d91c17d
 def check_number(name: str, value: Any, low: float, high: float = np.inf, *, whole: bool = False) -> None:

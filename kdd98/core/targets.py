@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .coding import Floats, Ints
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
+
+from .coding import Floats, Ints
 
 # %% ../../nbs/00_core/03_targets.ipynb #a231768d
 def as_target(y: Any, n_rows: int, *, allow_gaps: bool = False) -> NDArray[Any]:

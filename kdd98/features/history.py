@@ -5,10 +5,10 @@ __all__ = ['ratio', 'known_mean', 'trend', 'summarise_history']
 
 # %% ../../nbs/03_feature_engineering/02_history.ipynb #b7a7ce4c
 import numpy as np
-from .codes import Features
 
 from ..core.coding import Floats
 from ..data.schema import PROMOTIONS, RFA_PARTS
+from .codes import Features
 
 # %% ../../nbs/03_feature_engineering/02_history.ipynb #f67040c2
 def _stack(columns: Features, pattern: str, numbers: range = PROMOTIONS) -> tuple[Floats, Floats]:

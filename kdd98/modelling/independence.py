@@ -3,15 +3,18 @@
 # %% auto #0
 __all__ = ['TOLERANCE', 'Response', 'numeric_tests', 'level_sums', 'nominal_tests', 'p_values']
 
-# %% ../../nbs/06_modelling/01_independence.ipynb #bff96d6f
+# %% ../../nbs/06_modelling/01_independence.ipynb #6f6c56f2
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.sparse import csc_array
 from scipy.special import chdtrc
 
 from ..core.coding import Floats, Ints
 
-# %% ../../nbs/06_modelling/01_independence.ipynb #35d0134d
+# %% ../../nbs/06_modelling/01_independence.ipynb #b7eaff6d
 TOLERANCE = 1e-9  # statistics that differ by a smaller share than this are tied
 
 
@@ -21,7 +24,7 @@ class Response:
     `n_classes` is 0 for a quantity, whose weighted square follows in a last column.
     """
 
-    def __init__(self, target: Floats | Ints, weights: Floats, n_classes: int) -> None:
+    def __init__(self, target: NDArray[Any], weights: Floats, n_classes: int) -> None:
         self.is_quantity = n_classes == 0
         self.part = slice(1, 1 + max(n_classes, 1))
         if self.is_quantity:
@@ -62,7 +65,7 @@ def numeric_tests(values: Floats, response: Response) -> tuple[Floats, Ints]:
     explained = (centred**2 * precision).sum(axis=1) / np.where(squares > 0, squares, np.inf)
     return np.maximum(size - 1, 0) * explained, rank * (squares > 0)
 
-# %% ../../nbs/06_modelling/01_independence.ipynb #187b6202
+# %% ../../nbs/06_modelling/01_independence.ipynb #49401f5b
 def level_sums(codes: Floats, response: Response) -> tuple[Ints, Ints, Floats]:
     """For each level that occurs in a matrix of level codes: its column, its code and its totals."""
     n_rows, n_columns = codes.shape
@@ -79,7 +82,7 @@ def nominal_tests(codes: Floats, response: Response) -> tuple[Floats, Ints]:
     """The statistic and the degrees of freedom of each column of level codes, in which NaN is a gap."""
     n_columns = codes.shape[1]
     column, _, sums = level_sums(codes, response)
-    totals = np.column_stack([np.bincount(column, part, n_columns) for part in sums.T])
+    totals = np.array([np.bincount(column, part, n_columns) for part in sums.T], dtype=np.float64).T
     precision, rank = response.precision(totals)
     distances = (response.means(sums) - response.means(totals)[column]) ** 2 * precision[column]
     explained = np.bincount(column, sums[:, 0] * distances.sum(axis=1), n_columns)

@@ -8,8 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from .additive import AdditiveClassifier, AdditiveRegressor
-from .metrics import as_amounts, net_profit
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags
 
@@ -18,6 +16,8 @@ from ..core.frames import fit_frame, fitted_frame
 from ..core.settings import DEFAULTS
 from ..core.steps import TableEstimator, check_number
 from ..core.targets import as_weights
+from .additive import AdditiveClassifier, AdditiveRegressor
+from .metrics import as_amounts, net_profit
 
 # %% ../../nbs/06_modelling/09_profit.ipynb #559cf2e5
 def gift_parts(probability: Floats, gift: Floats, index: Any) -> pd.DataFrame:

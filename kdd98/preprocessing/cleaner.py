@@ -103,7 +103,7 @@ def _kind(column: pd.Series) -> str:
         return "text" if column.dtype.kind not in "biufM" else kind_of(column)
     return kind_of(infer_column(column) if is_nominal(column) else column)
 
-# %% ../../nbs/02_preprocessing/02_cleaner.ipynb #56c62cba
+# %% ../../nbs/02_preprocessing/02_cleaner.ipynb #539c8cb8
 class Cleaner(Step):
     """Mend the known dirt of the cup's columns, and type any other column by its content.
 
@@ -161,7 +161,7 @@ class Cleaner(Step):
         self.kinds_ = {name: kind for name, kind in self.kinds_.items() if name not in names}
         self.columns_out_ = [self.fields_.get(name, name) for name in self.columns_]
         self.n_features_in_ = len(self.columns_)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
 
     def _repair(self, frame: pd.DataFrame, counts: Counts) -> Columns:
         return {key: repair_column(frame[name], FIELDS[key], counts) for name, key in self.fields_.items()}

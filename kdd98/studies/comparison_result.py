@@ -28,7 +28,7 @@ from kdd98.studies.fold_statistics import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/08_churn/05_result.ipynb #d2faee56
+# %% ../../nbs/08_churn/05_result.ipynb #52cf8f8a
 CELL = ["selector", "classifier"]
 MEASURES = {
     "auc": "AUC",
@@ -49,7 +49,7 @@ def _with_ends(name: str, values: Any) -> dict[str, float]:
 
 
 def _figures(rows: pd.DataFrame, baseline: pd.DataFrame, columns: pd.Index) -> dict[str, float]:
-    figures, highest = {}, {"auc": 1, "accuracy": 1, "columns": len(columns)}
+    figures, highest = dict[str, float](), {"auc": 1, "accuracy": 1, "columns": len(columns)}
     for name in MEASURES:
         figures |= _with_ends(name, np.clip(interval(by_fold(rows, name)), 0, highest.get(name, np.inf)))
     kept = np.array([columns.isin(names) for names in rows["kept"]])

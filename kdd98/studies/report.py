@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ['plot_profit', 'by_tenth', 'plot_calibration', 'plot_lift', 'plot_effects', 'money', 'span', 'campaign_report']
 
-# %% ../../nbs/07_studies/08_report.ipynb #e1739c76
+# %% ../../nbs/07_studies/08_report.ipynb #038a2f37
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -143,7 +144,7 @@ def _decision(summary: dict[str, Any]) -> list[Any]:
         paragraph(_verdict(summary)),
     ]
 
-# %% ../../nbs/07_studies/08_report.ipynb #237e27a4
+# %% ../../nbs/07_studies/08_report.ipynb #f53f14b6
 def _reasons(campaign: Any) -> list[Any]:
     pieces = [heading("The columns that matter")]
     if campaign.model_.report_.empty:
@@ -157,9 +158,7 @@ def _reasons(campaign: Any) -> list[Any]:
         if effects.empty:
             pieces.append(paragraph(f"No column says {what}."))
             continue
-        pieces.append(
-            picture(lambda ax, e=effects, s=stage: plot_effects(e, s, ax), f"What says {what}. {key}")
-        )  # type: ignore[misc]
+        pieces.append(picture(partial(plot_effects, effects, stage), f"What says {what}. {key}"))
         if known := [
             name for name in effects["effect"] if name in campaign.steps_["cleaning"].fields_.values()
         ]:

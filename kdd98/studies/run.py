@@ -36,7 +36,7 @@ from kdd98.studies.mailing import (
 from .report import campaign_report
 from .storage import SavedModel, describe_model, save_model
 
-# %% ../../nbs/07_studies/09_run.ipynb #66b9fd32
+# %% ../../nbs/07_studies/09_run.ipynb #8e3a261c
 OUTPUTS = ("report.html", "mailing.csv", "model.skops", "summary.json")
 
 
@@ -103,8 +103,8 @@ def _resolved(request: Request, names: list[str]) -> Request:
 def _learning_table(request: Request) -> tuple[Request, pd.DataFrame]:
     if request.file is None:
         return _resolved(request, list(CUP_KINDS)), simulate_cup(request.rows, request.settings.seed)
-    names = column_names(request.file, encoding=request.spelling.get("encoding"))
-    request, file = _resolved(request, names), request.file
+    names = column_names(file := request.file, encoding=request.spelling.get("encoding"))
+    request = _resolved(request, names)
     kinds = text_kinds(names, request.labels) | {request.amount: "number"}
     return request, read_table(file, kinds=kinds, **request.spelling)
 
@@ -142,7 +142,7 @@ def _score(request: Request, file: Path, saved: SavedModel, draft: Path) -> dict
         summary |= worth(gifts, scored.values, scored.mailed, cost, barred=scored.barred)
     return summary
 
-# %% ../../nbs/07_studies/09_run.ipynb #843ec40f
+# %% ../../nbs/07_studies/09_run.ipynb #a1651668
 def _weights(request: Request, frame: pd.DataFrame, amounts: Floats) -> Floats:
     if request.base_rate is not None:
         return base_rate_weights(amounts, request.base_rate)
@@ -169,7 +169,7 @@ def run_campaign(request: Request) -> dict[str, Any]:
     gifts = read_gifts(amounts, None, len(frame))[0]
     weights = _weights(request, frame, gifts)
     aside = [name for name in [*request.labels, request.weight, *request.exclude] if name in frame]
-    options = {"imputer": settings.imputer, "selector": settings.selector, "recipe": settings.recipe}
+    options = {key: getattr(settings, key) for key in ("imputer", "selector", "recipe")}
     campaign = Campaign(
         settings.cost,
         settings.seed,

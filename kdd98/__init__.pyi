@@ -1,0 +1,36 @@
+"""The public names. `__init__.py` reads this list, and so do type checkers."""
+
+from .data.download import fetch_cup as fetch_cup
+from .data.reading import read_cup as read_cup
+from .data.reading import read_table as read_table
+from .data.simulation import simulate_cup as simulate_cup
+from .features.encoder import CategoryEncoder as CategoryEncoder
+from .features.engineer import FeatureEngineer as FeatureEngineer
+from .imputation.iterative import IterativeImputer as IterativeImputer
+from .imputation.knn import KNNImputer as KNNImputer
+from .imputation.median import MedianImputer as MedianImputer
+from .modelling.ctree import ConditionalInferenceTreeClassifier as ConditionalInferenceTreeClassifier
+from .modelling.ctree import ConditionalInferenceTreeRegressor as ConditionalInferenceTreeRegressor
+from .modelling.metrics import net_profit as net_profit
+from .modelling.metrics import top_decile_lift as top_decile_lift
+from .modelling.profit import ProfitModel as ProfitModel
+from .preprocessing.cleaner import Cleaner as Cleaner
+from .preprocessing.sparse import SparseDropper as SparseDropper
+from .selection.boruta import Boruta as Boruta
+from .selection.boruta_package import BorutaPackage as BorutaPackage
+from .selection.discretizer import MDLDiscretizer as MDLDiscretizer
+from .selection.rankers import ChiSquared as ChiSquared
+from .selection.rankers import GainRatio as GainRatio
+from .selection.rankers import InformationGain as InformationGain
+from .selection.rankers import OneR as OneR
+from .selection.rankers import SymmetricalUncertainty as SymmetricalUncertainty
+from .selection.relief import ReliefF as ReliefF
+from .selection.rfe import RFE as RFE
+from .selection.sampler import BalancedSampler as BalancedSampler
+from .selection.subsets import CFS as CFS
+from .selection.subsets import Consistency as Consistency
+from .studies.campaign import Campaign as Campaign
+from .studies.comparison import compare_selectors as compare_selectors
+
+__version__: str
+__all__: list[str]
