@@ -67,7 +67,7 @@ def column_names(path: PathLike, *, encoding: str | None = None) -> list[str]:
     with _reading(path) as file:
         return open_source(file, encoding).names
 
-# %% ../../nbs/01_data/03a_reading.ipynb #a2b6fc2e
+# %% ../../nbs/01_data/03a_reading.ipynb #2be1ff36
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _FIGURES = re.compile(r"\W*\d[\W\d]*")
 
@@ -162,7 +162,7 @@ def read_table(
             typed[name] = narrowed(column)
             if name.startswith("Unnamed: ") and column.isna().all():  # a delimiter that ends each line
                 del typed[name]
-        return pd.DataFrame(typed, copy=False)
+        return pd.DataFrame(typed)
 
 # %% ../../nbs/01_data/03a_reading.ipynb #25ccaf3e
 def read_cup(path: PathLike) -> pd.DataFrame:

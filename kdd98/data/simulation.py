@@ -246,7 +246,7 @@ class Simulation:
     probability: Floats
     expected_gift: Floats
 
-# %% ../../nbs/01_data/05_simulation.ipynb #e82374d7
+# %% ../../nbs/01_data/05_simulation.ipynb #f14f2d01
 def simulate_with_truth(
     n_rows: int = 95_412, random_state: Any = 0, *, interactions: bool = False
 ) -> Simulation:
@@ -269,7 +269,7 @@ def simulate_with_truth(
     columns["TARGET_B"] = gave.astype(np.int64)
     columns["TARGET_D"] = gave * np.maximum(np.round(mean_gift * luck), 1)
     columns["CONTROLN"] = pd.array(1 + rng.permutation(2 * n_rows)[:n_rows]).astype("str")
-    frame = pd.DataFrame({name: columns[name] for name in FIELDS}, copy=False)
+    frame = pd.DataFrame({name: columns[name] for name in FIELDS})
     return Simulation(frame, probability, probability * mean_gift)
 
 

@@ -35,7 +35,7 @@ def barred_rows(column: pd.Series) -> Mask:
         positions
     ]
 
-# %% ../../nbs/07_studies/07_mailing.ipynb #f515dff0
+# %% ../../nbs/07_studies/07_mailing.ipynb #0457fb9d
 def list_lines(labels: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
     """The identifier, which is the first of `labels`, then the figures, then the carried columns."""
     labels = labels.rename(columns=lambda name: f"{name} (given)" if name in figures.columns else name)
@@ -45,9 +45,10 @@ def list_lines(labels: pd.DataFrame, figures: pd.DataFrame) -> pd.DataFrame:
 def labels_of(frame: pd.DataFrame, id_column: str | None, carry: Iterable[str]) -> pd.DataFrame:
     """The identifier and the carried columns of rows whose index counts the rows of their file."""
     labels = frame[list(dict.fromkeys([*filter(None, [id_column]), *carry]))]
-    return (
-        labels if id_column else pd.DataFrame({"row": frame.index + 1}, frame.index).join(labels, rsuffix="_")
-    )
+    if not id_column:
+        labels = labels.rename(columns={"row": "row (given)"})
+        labels.insert(0, "row", frame.index + 1)
+    return labels
 
 
 def mailing_figures(parts: pd.DataFrame, cost: float, ranks: Any, mailed: Mask) -> pd.DataFrame:

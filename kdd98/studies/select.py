@@ -3,11 +3,9 @@
 # %% auto #0
 __all__ = ['select_from_file']
 
-# %% ../../nbs/07_studies/10_select.ipynb #4695af12
+# %% ../../nbs/07_studies/10_select.ipynb #3f5b0a67
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from ..core.targets import as_target, is_continuous
 from ..data.reading import column_names, read_table
