@@ -70,6 +70,14 @@ def test_share_of_the_best_possible_profit(interactions, least):
     assert {"LASTGIFT", "AVGGIFT", "PEPSTRFL"} <= set(campaign.selected_features_)
 
 
+def test_a_pair_without_main_effects_is_found_in_a_wide_table():
+    rng = np.random.default_rng(4)
+    X = pd.DataFrame(rng.normal(size=(6_000, 200))).assign(kind=rng.choice(["a", "b"], 6_000))
+    gave = rng.random(len(X)) < np.where((X[7] > 0) == (X["kind"] == "a"), 0.3, 0.1)
+    effects = AdditiveClassifier(curves=[]).fit(X, gave).report_.index
+    assert [set(name.split(" × ")) for name in effects if "×" in name] == [{"7", "kind"}]
+
+
 def test_shuffled_targets_gain_nothing(shared):
     raw = read_cup(shared / "data/cup98/learning_43col.csv.gz").iloc[::5]
     gifts = np.random.default_rng(0).permutation(raw.pop("TARGET_D"))

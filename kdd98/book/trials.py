@@ -18,8 +18,8 @@ from ..modelling.rivals import Baseline
 from ..studies.campaign import Campaign
 from ..studies.evaluation import base_rate_weights, out_of_fold
 
-# %% ../../nbs/09_book/06_trials.ipynb #d6bbc556
-FRESH_SHUFFLES = by_mode([1001], [1001, 1002, 1003])
+# %% ../../nbs/09_book/06_trials.ipynb #865fd0f6
+FRESH_SHUFFLES = by_mode([2001], [2001, 2002, 2003])
 FOLDS = by_mode(2, SETTINGS.folds)
 
 

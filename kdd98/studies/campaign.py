@@ -26,7 +26,7 @@ from kdd98.studies.stages import (
     set_aside,
 )
 
-# %% ../../nbs/07_studies/02_campaign.ipynb #e68651ea
+# %% ../../nbs/07_studies/02_campaign.ipynb #31046cde
 class Campaign(GiftModel):
     """The whole pipeline, from a raw table to each row's expected gift.
 
@@ -46,7 +46,7 @@ class Campaign(GiftModel):
     selector : str or selector, default="boruta"
         A name from `kdd98.selection.catalogue.SELECTORS`, or "none".
     strict : bool, default=False
-        Whether to drop the columns that were not selected. Otherwise they stay, as shrunken straight lines.
+        Whether to drop the columns that were not selected. Otherwise they stay, shrunk by their evidence.
     model : ProfitModel, optional
         A model in place of the default. It gets the selected columns alone, with nominal ones encoded.
     recipe : {"default", "thesis"}, default="default"
@@ -109,7 +109,8 @@ class Campaign(GiftModel):
         self.selected_features_ = frame.columns[self.selection_.any(axis=1)].tolist()
         strict = self.strict or self.model is not None or self.recipe == "thesis"
         self.features_ = self.selected_features_ if strict else frame.columns.tolist()
-        self.model_ = final_model(self, self.selected_features_).fit(frame[self.features_], amounts, weights)
+        model = final_model(self, self.selected_features_, len(self.features_))
+        self.model_ = model.fit(frame[self.features_], amounts, weights)
         widths = {"raw": raw.shape[1], **self.widths_, "selection": len(self.selected_features_)}
         self.report_ = pd.DataFrame({"rows": len(raw), "columns": widths}).rename_axis("stage")
         return self

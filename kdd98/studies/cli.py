@@ -71,7 +71,7 @@ def _scored_rows(scored: dict[str, Any]) -> dict[str, str]:
         rows["Validation, mailing all"] = money(scored["mail_all_profit"])
     return rows
 
-# %% ../../nbs/07_studies/11_cli.ipynb #9ac0f20e
+# %% ../../nbs/07_studies/11_cli.ipynb #b8e9a925
 @app.command()
 def run(
     file: Annotated[Path | None, Argument(help="A past mailing. Without it, the simulated cup.")] = None,
@@ -94,6 +94,7 @@ def run(
     settings: Annotated[Path | None, Option(help="A settings.ini.")] = None,
     imputer: Annotated[str | None, Option(help="median, knn or iterative.")] = None,
     selector: Annotated[str | None, Option(help="A method of `kdd98 select`, or none.")] = None,
+    strict: Annotated[bool, Option("--strict", help="Learn from the selected columns alone.")] = False,
     seed: Seed = None,
     rows: Annotated[int | None, Option(help="The size of the simulated cup.")] = None,
     decimal: Decimal = None,
@@ -110,7 +111,7 @@ def run(
     columns = {"amount": amount, "id_column": id_column, "weight": weight, "do_not_contact": do_not_contact}
     second = {"score": score, "score_as_of": score_as_of, "targets": targets}
     options: dict[str, Any] = {"carry": carry, "exclude": exclude, "trust": trust, **columns, **second}
-    options |= {"base_rate": base_rate, "budget": budget, "rows": rows, "settings": chosen}
+    options |= {"base_rate": base_rate, "budget": budget, "rows": rows, "strict": strict, "settings": chosen}
     given = {name: value for name, value in options.items() if value is not None}
     spelling = {"decimal": decimal, "dayfirst": dayfirst, "encoding": encoding}
     _print_run(run_campaign(Request(out, file, spelling=spelling, **given)), out)

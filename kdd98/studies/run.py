@@ -36,7 +36,7 @@ from kdd98.studies.mailing import (
 from .report import campaign_report
 from .storage import SavedModel, describe_model, save_model
 
-# %% ../../nbs/07_studies/09_run.ipynb #8e3a261c
+# %% ../../nbs/07_studies/09_run.ipynb #16e5c231
 OUTPUTS = ("report.html", "mailing.csv", "model.skops", "summary.json")
 
 
@@ -54,6 +54,7 @@ class Request:
     carry: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
     trust: list[str] = field(default_factory=list)
+    strict: bool = False
     base_rate: float | None = None
     budget: int | None = None
     score: Path | None = None
@@ -142,7 +143,7 @@ def _score(request: Request, file: Path, saved: SavedModel, draft: Path) -> dict
         summary |= worth(gifts, scored.values, scored.mailed, cost, barred=scored.barred)
     return summary
 
-# %% ../../nbs/07_studies/09_run.ipynb #a1651668
+# %% ../../nbs/07_studies/09_run.ipynb #0d4f323e
 def _weights(request: Request, frame: pd.DataFrame, amounts: Floats) -> Floats:
     if request.base_rate is not None:
         return base_rate_weights(amounts, request.base_rate)
@@ -176,6 +177,7 @@ def run_campaign(request: Request) -> dict[str, Any]:
         as_of=settings.as_of or None,
         exclude=aside,
         trust=request.trust,
+        strict=request.strict,
         **options,
     )
     campaign.fit(frame, amounts, weights)
@@ -220,6 +222,7 @@ def _about(request: Request, campaign: Campaign) -> dict[str, Any]:
             key: getattr(request.settings, key)
             for key in ("cost", "seed", "folds", "imputer", "selector", "recipe")
         },
+        "strict": request.strict,
         "budget": request.budget,
         "excluded": campaign.excluded_,
         "selected_features": campaign.selected_features_,

@@ -71,7 +71,10 @@ def repeated_markers(filled: pd.DataFrame, before: pd.Index) -> list[Any]:
     )
     return [name for name, repeated in zip(markers, patterns.duplicated(), strict=True) if repeated]
 
-# %% ../../nbs/07_studies/01_stages.ipynb #2fabfd7a
+# %% ../../nbs/07_studies/01_stages.ipynb #89d07802
+_WIDE = 150
+
+
 def check_recipe(campaign: Any) -> None:
     check_number("cost", campaign.cost, 0)
     check_choice("recipe", campaign.recipe, ["default", "thesis"])
@@ -127,11 +130,12 @@ def selection(campaign: Any, frame: pd.DataFrame, amounts: Floats, weights: Floa
     return pd.DataFrame({"response": mask, "amount": False}, index=frame.columns)
 
 
-def final_model(campaign: Any, selected: list[Any]) -> Any:
+def final_model(campaign: Any, selected: list[Any], width: int) -> Any:
     if campaign.recipe == "thesis":
         from kdd98.modelling.rivals import ThesisModel
 
         return ThesisModel(campaign.cost, campaign.random_state)
     if campaign.model is not None:
         return clone(campaign.model)
-    return ProfitModel(AdditiveClassifier(selected), AdditiveRegressor(selected), campaign.cost)
+    curves = selected if width > _WIDE else None
+    return ProfitModel(AdditiveClassifier(curves), AdditiveRegressor(curves), campaign.cost)
