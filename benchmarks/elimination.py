@@ -1,11 +1,12 @@
 """`RFE` beside scikit-learn's `RFECV`: the same model, the same numbers, five folds, and ROC AUC.
 
 Both select on three quarters of the rows. The model is then refitted on the kept columns, untimed, and scored
-on the last quarter. `RFECV` drops one column a step, its default, but ten a step on Madelon's 500.
+on the last quarter. Time, size and score are means over the four quarters, since one alone is too noisy.
+`RFECV` drops one column a step, its default, but ten a step on Madelon's 500.
 """
 
 import time
-from functools import partial
+from functools import cache, partial
 
 import pandas as pd
 from harness import SHARED, Case, Peer, main
@@ -14,7 +15,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import scale
 
 from kdd98 import RFE
@@ -25,16 +26,16 @@ def prepare(path, targets, model, selector):
     frame = pd.read_csv(SHARED / path, low_memory=False)
     targets = targets or [frame.columns[-1]]
     X, y = scale(filled_codes(frame.drop(columns=targets)).astype(float)), frame[targets[0]]
-    X, X_test, y, y_test = train_test_split(X, y.to_numpy(), stratify=y, random_state=0)
+    y, splits = y.to_numpy(), list(StratifiedKFold(4, shuffle=True, random_state=0).split(X, y))
 
-    def job():
+    def quarter(train, test):
         start = time.perf_counter()
-        kept = clone(selector).fit(X, y).get_support()
+        kept = clone(selector).fit(X[train], y[train]).get_support()
         seconds = time.perf_counter() - start
-        auc = roc_auc_score(y_test, clone(model).fit(X[:, kept], y).predict_proba(X_test[:, kept])[:, 1])
-        return {"seconds": seconds, "kept": int(kept.sum()), "held_out_auc": round(auc, 4)}
+        chances = clone(model).fit(X[train][:, kept], y[train]).predict_proba(X[test][:, kept])[:, 1]
+        return {"seconds": seconds, "kept": kept.sum(), "held_out_auc": roc_auc_score(y[test], chances)}
 
-    return job
+    return cache(lambda: pd.DataFrame(quarter(*split) for split in splits).mean().to_dict())
 
 
 def case(task, data, path, model, targets=(), step=1):
