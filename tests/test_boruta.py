@@ -23,7 +23,7 @@ from kdd98.core.steps import EmptySelectionWarning, draw_seed
 from kdd98.data.simulation import simulate_cup
 from kdd98.imputation.model_matrix import ModelMatrix
 from kdd98.selection.boruta import CONFIRMED, REJECTED, TENTATIVE, decide
-from kdd98.selection.forest import bin_levels, bin_numbers
+from kdd98.selection.forest import bin_levels, rank_bins
 
 pytestmark = pytest.mark.filterwarnings("ignore::kdd98.core.steps.EmptySelectionWarning")
 EXPECTED_FAILURES = {
@@ -82,9 +82,9 @@ def test_decisions_match_scipys_binomial_test():
 def test_bins_keep_order_and_rare_values():
     values = np.append(np.zeros(5000), np.arange(1.0, 41))
     for sign in (1, -1):
-        bins = bin_numbers(sign * values).astype(int)
+        bins = rank_bins(sign * values).astype(int)
         assert (np.diff(bins) * sign >= 0).all() and bins[0] not in bins[5000:]
-    assert set(np.bincount(bin_numbers(np.arange(3100.0)))[1:]) == {100}
+    assert set(np.bincount(rank_bins(np.arange(3100.0)))[1:]) == {100}
     assert bin_levels(np.arange(2000.0) // 2).max() == 63
 
 

@@ -37,6 +37,13 @@ def test_case_a_quantity_is_regressed_on_or_refused(name, gifts):
             selector.fit(*gifts)
 
 
+@pytest.mark.parametrize("continuous", [False, True])
+def test_the_support_vector_machine_sees_a_bounded_sample(continuous):
+    X = np.random.default_rng(0).normal(size=(60_000, 2))
+    selector = make_selector("rfe-svm", continuous=continuous).set_params(n_rows=300)
+    assert selector.fit(X, X[:, 1] if continuous else X[:, 1] > 2).get_support()[1]
+
+
 def test_the_seed_reaches_every_selector_that_draws():
     seeds = {name: make_selector(name, 7).get_params().get("random_state") for name in SELECTORS}
     assert {name for name in seeds if seeds[name] == 7} == {

@@ -7,9 +7,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from kdd98.core.coding import row_keys
 from kdd98.modelling import classifiers
 from kdd98.modelling.classifiers import CLASSIFIERS, TunedLogistic, TunedSVM, inner_splits, make_classifier
-from kdd98.modelling.splits import copy_groups, deal_folds, row_keys
+from kdd98.modelling.splits import copy_groups, deal_folds
 
 EXPECTED_FAILURES = {}
 every_classifier = pytest.mark.parametrize("name", CLASSIFIERS)

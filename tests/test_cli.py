@@ -14,8 +14,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import FunctionTransformer
 
-from kdd98 import read_cup, simulate_cup
+from kdd98 import Campaign, read_cup, read_table, simulate_cup
 from kdd98.studies import cli, run
+from kdd98.studies.evaluation import out_of_fold
 from kdd98.studies.mailing import score_file
 from kdd98.studies.storage import describe_model, load_model, save_model
 
@@ -97,6 +98,16 @@ def test_own_table(own):
     assert "'=1+1" in set(lines["name"]) and "=1+1" not in set(lines["name"])
     report = (own / "report.html").read_text(encoding="utf-8")
     assert "<b>x" not in report and "http" not in report.replace("base64", "").split("data:")[0]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_the_list_is_that_of_the_librarys_folds(own, kdd98, tmp_path, strict):
+    options = ["--amount", "spent", "--id", "number", "--selector", "cfs", *["--strict"] * strict]
+    assert kdd98("run", own / "past.csv", *options, "--out", tmp_path)[0] == 0
+    past = read_table(own / "past.csv")
+    parts = out_of_fold(Campaign(selector="cfs", strict=strict), past.drop(columns="spent"), past["spent"])
+    listed = read_list(tmp_path / "mailing.csv")
+    np.testing.assert_allclose(listed["expected_gift"], parts["expected_gift"], atol=1e-6)
 
 
 def test_scoring_is_the_same_in_any_block_and_spelling(own, kdd98, tmp_path):

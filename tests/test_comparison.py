@@ -22,8 +22,9 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kdd98 import CFS, GainRatio, compare_selectors
+from kdd98.selection.sampler import OnSample
 from kdd98.studies.comparison import positive_class
-from kdd98.studies.contenders import KeepColumns, OnSample, TunedRanker, make_classifiers, make_selectors
+from kdd98.studies.contenders import KeepColumns, TunedRanker, make_classifiers, make_selectors
 from kdd98.studies.fold_statistics import holm, paired_p_value, pick, stability
 from kdd98.studies.grid import Grid
 

@@ -146,6 +146,17 @@ def test_a_users_own_columns_escape_the_cups_rules():
     assert_frame_equal(make_pipeline(Cleaner(), FeatureEngineer()).fit_transform(own), own)
 
 
+def test_everyday_names_in_capitals_are_not_the_cup():
+    own = pd.DataFrame({"AGE": [3.0, 8.0, 40.0], "INCOME": [2.0, 9.0, 5.0], "VISITS": [1.0, 0.0, 2.0]})
+    assert_frame_equal(make_pipeline(Cleaner(), FeatureEngineer()).fit_transform(own), own)
+
+
+def test_a_future_receipt_is_removed_when_it_is_a_real_date():
+    raw = pd.DataFrame({"RDATE_3": pd.to_datetime(["1996-07-15", "1998-03-01"]), "RAMNT_3": [NAN, 25]})
+    np.testing.assert_array_equal(Cleaner().fit_transform(raw), [[9607, NAN], [NAN, 0]])
+    assert FeatureEngineer().fit_transform(raw)["RDATE_3"][0] == 11
+
+
 def test_history_matches_plain_pandas(cup):
     clean = Cleaner().fit_transform(cup)
     features, gifts = FeatureEngineer().fit_transform(clean), clean.filter(regex=r"^RAMNT_\d")

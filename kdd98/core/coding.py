@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['Floats', 'Ints', 'Mask', 'is_date', 'is_nominal', 'as_numbers', 'level_name', 'distinct', 'learn_levels',
-           'level_codes', 'Coding']
+           'level_codes', 'Coding', 'row_keys']
 
 # %% ../../nbs/00_core/02_coding.ipynb #ec2e76cc
 from typing import Any
@@ -99,3 +99,12 @@ class Coding:
         for position in range(frame.shape[1]):
             matrix[:, position] = self.column(frame, position)
         return matrix
+
+# %% ../../nbs/00_core/02_coding.ipynb #d3553b84
+def row_keys(frame: pd.DataFrame) -> NDArray[np.uint64]:
+    """A number for each row that identical rows share."""
+    coding, keys = Coding(frame), np.zeros(len(frame), dtype=np.uint64)
+    for position in np.argsort([str(name) for name in frame.columns]):
+        ranks = pd.factorize(coding.column(frame, position), sort=True)[0] + 2
+        keys = pd.util.hash_array(keys + ranks.astype(np.uint64))
+    return keys

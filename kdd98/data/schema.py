@@ -5,7 +5,7 @@ __all__ = ['RFA_PARTS', 'MAJOR_PARTS', 'DOMAIN_PARTS', 'LIMITS', 'PROMOTIONS', '
            'CUP_MONTH', 'Field', 'tidy', 'cup_names', 'recognise', 'month_count', 'month_text', 'from_yymm',
            'field_months', 'to_yymm']
 
-# %% ../../nbs/01_data/01_schema.ipynb #234cf325
+# %% ../../nbs/01_data/01_schema.ipynb #1859f986
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.coding import distinct, level_name
+from ..core.coding import distinct, is_date, level_name
 
 # %% ../../nbs/01_data/01_schema.ipynb #b54f8513
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ FIELDS = {field.name: field for family in _DONOR + _AREA + _HISTORY for field in
 NUMERIC_KINDS = ("number", "rating", "month", "target")
 CUP_KINDS = {name: "number" if field.kind in NUMERIC_KINDS else "text" for name, field in FIELDS.items()}
 
-# %% ../../nbs/01_data/01_schema.ipynb #7757b70a
+# %% ../../nbs/01_data/01_schema.ipynb #be828014
 BLANKS = ("", ".")
 _EVERYDAY = _expand("STATE ZIP DOB DOMAIN CLUSTER AGE INCOME GENDER HIT MAJOR PETS PHOTO CARDS MSA DMA")
 _PATTERNS = {
@@ -172,6 +172,8 @@ def tidy(value: object) -> str:
 def _fits(column: pd.Series, field: Field) -> bool:
     if field.kind == "number" and column.dtype.kind in "iuf":
         return True
+    if field.name.startswith(("ADATE_", "RDATE_")) and is_date(column):
+        return True
     dirt = {"flag": ("0", "1"), "nominal": ("U", "A", "C")}.get(field.kind, ())
     pattern = _PATTERNS.get(field.kind, "|".join(field.codes + dirt) if field.codes else ".*")
     positions, values = distinct(column.iloc[:: -(-len(column) // 5_000)])
@@ -182,9 +184,11 @@ def _fits(column: pd.Series, field: Field) -> bool:
 
 def cup_names(names: Iterable[Any]) -> dict[Any, str]:
     """Map each name that spells a field of the cup to that field's name."""
-    spelt = {name: key for name in names if (key := str(name).strip().upper()) in FIELDS}
-    any_case = any(key not in _EVERYDAY for key in spelt.values())
-    return {name: key for name, key in spelt.items() if name == key or (any_case and key not in spelt)}
+    keys = {name: str(name).strip().upper() for name in names}
+    spelt = {name: key for name, key in keys.items() if key in FIELDS}
+    if all(key in _EVERYDAY for key in spelt.values()) and not all(name in _EVERYDAY for name in keys):
+        return {}
+    return {name: key for name, key in spelt.items() if name == key or key not in spelt}
 
 
 def recognise(frame: pd.DataFrame) -> dict[Any, str]:

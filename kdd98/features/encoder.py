@@ -3,14 +3,14 @@
 # %% auto #0
 __all__ = ['code_book', 'CategoryEncoder']
 
-# %% ../../nbs/03_feature_engineering/04_encoder.ipynb #39d744cd
+# %% ../../nbs/03_feature_engineering/04_encoder.ipynb #9aa44ee3
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ..core.coding import Coding, Floats
-from ..core.frames import fit_frame
+from ..core.frames import distinct_names, fit_frame
 from ..core.steps import Step, check_number
 
 # %% ../../nbs/03_feature_engineering/04_encoder.ipynb #b7dd6167
@@ -28,7 +28,7 @@ def code_book(levels: list[str], max_one_hot: int) -> tuple[list[str], Floats]:
     book[-1, -1] = 1
     return [*endings, " missing"], book
 
-# %% ../../nbs/03_feature_engineering/04_encoder.ipynb #4615baa8
+# %% ../../nbs/03_feature_engineering/04_encoder.ipynb #88c66e01
 class CategoryEncoder(Step):
     """Replace each nominal column by one-hot or binary codes, and a column that marks its gaps.
 
@@ -69,11 +69,9 @@ class CategoryEncoder(Step):
                 continue
             endings, book = code_book(list(levels), self.max_one_hot)
             self.books_.append(book)
-            for made in (f"{name}{ending}" for ending in endings):
-                while made in taken:
-                    made += "'"
-                taken.add(made)
-                self.columns_out_.append(made)
+            made = distinct_names((f"{name}{ending}" for ending in endings), taken)
+            taken.update(made)
+            self.columns_out_ += made
             rows.append(
                 (name, len(levels), "one-hot" if len(levels) <= self.max_one_hot else "binary", len(endings))
             )

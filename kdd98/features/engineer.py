@@ -17,7 +17,7 @@ from .codes import Features, coordinates, ranks, split_code
 from .history import summarise_history
 from ..preprocessing.cleaner import mailing_month
 
-# %% ../../nbs/03_feature_engineering/03_engineer.ipynb #88ec4df7
+# %% ../../nbs/03_feature_engineering/03_engineer.ipynb #2a103237
 def _months(column: pd.Series) -> Floats:
     days = pd.to_datetime(as_numbers(column), unit="D")
     return np.asarray(days.year * 12 + days.month - 1 + (days.day - 1) / days.days_in_month, dtype=float)
@@ -33,6 +33,8 @@ def _convert(column: pd.Series, field: Field, mailing: int) -> Features:
         return coordinates(column)
     if field.kind in ("ordinal", "limit"):
         return {field.name: ranks(column, field)}
+    if field.kind == "month" and is_date(column):
+        return {field.name: mailing - np.floor(_months(column))}
     if field.kind == "month":
         return {field.name: mailing - field_months(field.name, as_numbers(column), mailing)}
     return {field.name: as_numbers(column) if field.kind in (*NUMERIC_KINDS, "flag") else column.array}

@@ -3,14 +3,14 @@
 # %% auto #0
 __all__ = ['GAP', 'common_levels', 'ModelMatrix']
 
-# %% ../../nbs/04_imputation/08_model_matrix.ipynb #32f4dad9
+# %% ../../nbs/04_imputation/08_model_matrix.ipynb #8cba92a4
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ..core.coding import Coding, Floats, Ints
-from ..core.frames import fit_frame
+from ..core.frames import distinct_names, fit_frame
 from ..core.steps import Step, check_number
 
 # %% ../../nbs/04_imputation/08_model_matrix.ipynb #4ddd4eb4
@@ -23,7 +23,7 @@ def common_levels(codes: Floats, most: int) -> Ints:
     commonest = np.argsort(-counts, kind="stable")[:most]
     return np.sort(commonest[counts[commonest] > 1]) + GAP
 
-# %% ../../nbs/04_imputation/08_model_matrix.ipynb #d6e96aba
+# %% ../../nbs/04_imputation/08_model_matrix.ipynb #385c316c
 class ModelMatrix(Step):
     """Turn a raw table into standardised numbers without gaps.
 
@@ -78,7 +78,7 @@ class ModelMatrix(Step):
             self.scales_.append(float(np.sqrt(block.var(axis=0).sum())) if (block != block[0]).any() else 1.0)
         outputs = np.array([len(group) for group in names], dtype=np.intp)
         self.sources_ = np.repeat(np.arange(len(names)), outputs)
-        self.columns_out_ = _distinct_names([name for group in names for name in group])
+        self.columns_out_ = distinct_names([name for group in names for name in group])
         kinds = np.where(self.coding_.nominal, "levels", "number")
         self.report_ = pd.DataFrame({"kind": kinds, "fill": self.fills_, "outputs": outputs}, frame.columns)
         return self
@@ -96,13 +96,3 @@ class ModelMatrix(Step):
             matrix[:, start : start + len(centre)] = (self._block(frame, j, len(centre)) - centre) / scale
             start += len(centre)
         return pd.DataFrame(matrix, index=frame.index, columns=self.columns_out_, copy=False)
-
-
-def _distinct_names(names: list[str]) -> list[str]:
-    """Add primes to a name that is taken, as when a table already has a column `plan=a`."""
-    taken: dict[str, None] = {}
-    for name in names:
-        while name in taken:
-            name += "'"
-        taken[name] = None
-    return list(taken)

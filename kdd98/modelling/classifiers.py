@@ -4,7 +4,7 @@
 __all__ = ['Split', 'HELD_OUT_ROWS', 'EXACT_SVM_ROWS', 'LANDMARKS', 'CLASSIFIERS', 'inner_splits', 'between', 'positive_scores',
            'TunedClassifier', 'TunedLogistic', 'TunedTree', 'TunedForest', 'TunedSVM', 'make_classifier']
 
-# %% ../../nbs/06_modelling/04_classifiers.ipynb #634d3658
+# %% ../../nbs/06_modelling/04_classifiers.ipynb #d7af804e
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,14 +23,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils import Tags
 
-from ..core.coding import Floats, Ints
+from ..core.coding import Floats, Ints, row_keys
 from ..core.frames import fit_frame, fitted_frame
 from ..core.running import progress, thread_count
 from ..core.steps import TableEstimator, check_choice, check_number, draw_seed
 from ..core.targets import as_target, class_codes
 from ..imputation.model_matrix import ModelMatrix
 from .ctree import ConditionalInferenceTreeClassifier
-from .splits import copy_groups, deal_folds, most_folds, row_keys
+from .splits import copy_groups, deal_folds, most_folds
 
 # %% ../../nbs/06_modelling/04_classifiers.ipynb #2a9f010e
 Split = tuple[Ints, Ints]

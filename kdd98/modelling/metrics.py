@@ -15,7 +15,7 @@ from ..core.steps import check_number
 from ..core.targets import as_target, as_weights, class_codes
 from ..data.values import convert_column
 
-# %% ../../nbs/06_modelling/05_metrics.ipynb #3ccc3219
+# %% ../../nbs/06_modelling/05_metrics.ipynb #0fe2f595
 def as_amounts(y: Any, n_rows: int) -> Floats:
     """Gifts as floats, with 0 for an empty one. A negative gift is refused."""
     column = pd.Series(as_target(y, n_rows, allow_gaps=True), name=getattr(y, "name", None) or "amount")
@@ -33,7 +33,8 @@ def net_profit(amounts: Any, expected: Any, cost: float = DEFAULTS.cost, sample_
     amounts : array-like
         What each donor gave; 0 or empty for nothing.
     expected : array-like
-        Each donor's expected gift, which is mailed if above the cost; or booleans that say who is mailed.
+        Each donor's expected gift, which is mailed if above the cost; or who is mailed, as booleans or as
+        the integers 1 and 0.
     cost : float, default=0.68
         The cost of a letter.
     sample_weight : array-like, optional
@@ -47,16 +48,17 @@ def net_profit(amounts: Any, expected: Any, cost: float = DEFAULTS.cost, sample_
     """
     check_number("cost", cost, 0)
     expected = as_target(expected, len(expected))
-    mailed = expected if expected.dtype == bool else expected > cost
+    decided = expected.dtype.kind in "biu" and np.isin(expected, [0, 1]).all()
+    mailed = expected == 1 if decided else expected > cost
     gains = (as_amounts(amounts, len(mailed)) - cost) * as_weights(sample_weight, len(mailed))
     return float(gains[mailed].sum())
 
-# %% ../../nbs/06_modelling/05_metrics.ipynb #04e9a789
-def total_interval(contributions: Floats, random_state: int = 0, draws: int = 2_000) -> tuple[float, float]:
-    """A 95 % bootstrap interval for the sum of the rows' contributions."""
+# %% ../../nbs/06_modelling/05_metrics.ipynb #0f3f3fa8
+def total_interval(contributions: Floats) -> tuple[float, float]:
+    """A 95 % bootstrap interval for the sum of the rows' contributions, from 2,000 seeded draws."""
     values, counts = np.unique(contributions, return_counts=True)
-    rng, n = np.random.default_rng(random_state), len(contributions)
-    batches = (rng.multinomial(n, counts / n, size=20) @ values for _ in range(draws // 20))
+    rng, n = np.random.default_rng(0), len(contributions)
+    batches = (rng.multinomial(n, counts / n, size=20) @ values for _ in range(100))
     low, high = np.quantile(np.concatenate(list(batches)), [0.025, 0.975])
     return float(low), float(high)
 

@@ -16,7 +16,7 @@ from ..core.coding import Floats, distinct, is_date
 from ..data.schema import NUMERIC_KINDS, Field, from_yymm, tidy, to_yymm
 from ..data.values import convert_column
 
-# %% ../../nbs/02_preprocessing/01_repairs.ipynb #26058596
+# %% ../../nbs/02_preprocessing/01_repairs.ipynb #6dee9962
 Repair = tuple[Any, str]
 Counts = Counter[tuple[str, Any]]  # cells changed, by rule and column
 
@@ -27,6 +27,8 @@ def repair_flag(text: str, field: Field) -> Repair:
         return float(text), ""
     if text in field.codes:
         return 1.0, "Flag letter read as yes"
+    if text == "N":
+        return 0.0, "Flag letter read as no"
     return (np.nan, "Unknown code made missing") if text else (0.0, "Blank flag read as no")
 
 

@@ -35,7 +35,7 @@ SELECTORS = {
     "rfe-svm": Entry("RFE, SVM", "RFE", quantity=True, model="svm"),
 }
 
-# %% ../../nbs/05_selection/13_catalogue.ipynb #fb339c85
+# %% ../../nbs/05_selection/13_catalogue.ipynb #b504eeaf
 def _entry(name: str) -> Entry:
     from kdd98.core.steps import check_choice
 
@@ -83,4 +83,8 @@ def make_selector(name: str, random_state: Any = 0, *, continuous: bool = False)
     selector = kind(_model(entry.model, continuous)) if entry.model else kind()
     if "random_state" in selector.get_params(deep=False):
         selector.set_params(random_state=random_state)
+    if entry.model == "svm":
+        from kdd98.selection.sampler import OnSample
+
+        return OnSample(selector, random_state=random_state)
     return selector

@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['Bins', 'Integers', 'Rows', 'NUMBER_BINS', 'MAX_BINS', 'WHOLE', 'LOWER', 'COLUMN', 'RIGHT', 'TOTAL', 'START', 'STOP',
-           'FIRST', 'BATCH', 'IN_BAG_PER_MILLE', 'LEAF_ROWS', 'bin_numbers', 'bin_levels', 'Binned', 'bin_table',
+           'FIRST', 'BATCH', 'IN_BAG_PER_MILLE', 'LEAF_ROWS', 'rank_bins', 'bin_levels', 'Binned', 'bin_table',
            'as_tallies', 'z_scores']
 
 # %% ../../nbs/05_selection/01_forest.ipynb #11d8eacd
@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from ..core.coding import Coding, Floats, Ints, Mask
 from ..core.running import kernel, thread_map
 
-# %% ../../nbs/05_selection/01_forest.ipynb #453d1e04
+# %% ../../nbs/05_selection/01_forest.ipynb #31099d4d
 Bins = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 Rows = NDArray[np.uint32]
 NUMBER_BINS, MAX_BINS = 31, 64
 
 
-def bin_numbers(values: Floats) -> Bins:
+def rank_bins(values: Floats) -> Bins:
     """Each value's bin, from 1 upwards in the order of the values, and 0 for a gap."""
     edges, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(edges) > NUMBER_BINS:
@@ -54,7 +54,7 @@ def bin_table(frame: pd.DataFrame) -> Binned:
     """Cut every column of a raw table into bins."""
     coding, bins = Coding(frame), np.empty(frame.shape[::-1], dtype=np.uint8)
     for j, nominal in enumerate(coding.nominal):
-        bins[j] = (bin_levels if nominal else bin_numbers)(np.ascontiguousarray(coding.column(frame, j)))
+        bins[j] = (bin_levels if nominal else rank_bins)(np.ascontiguousarray(coding.column(frame, j)))
     return Binned(bins, bins.max(axis=1).astype(np.intp) + 1, coding.nominal)
 
 # %% ../../nbs/05_selection/01_forest.ipynb #a87f59c0

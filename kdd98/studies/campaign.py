@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Campaign']
 
-# %% ../../nbs/07_studies/02_campaign.ipynb #ed420087
+# %% ../../nbs/07_studies/02_campaign.ipynb #20b65d85
 import warnings
 from copy import copy
 from typing import Any, Self
@@ -20,13 +20,14 @@ from kdd98.studies.stages import (
     check_recipe,
     clean,
     final_model,
+    is_strict,
     preparation,
     repeated_markers,
     selection,
     set_aside,
 )
 
-# %% ../../nbs/07_studies/02_campaign.ipynb #31046cde
+# %% ../../nbs/07_studies/02_campaign.ipynb #80c2ab23
 class Campaign(GiftModel):
     """The whole pipeline, from a raw table to each row's expected gift.
 
@@ -107,10 +108,8 @@ class Campaign(GiftModel):
             frame = self._prepare(raw, amounts)
             self.selection_ = selection(self, frame, amounts, weights)
         self.selected_features_ = frame.columns[self.selection_.any(axis=1)].tolist()
-        strict = self.strict or self.model is not None or self.recipe == "thesis"
-        self.features_ = self.selected_features_ if strict else frame.columns.tolist()
-        model = final_model(self, self.selected_features_, len(self.features_))
-        self.model_ = model.fit(frame[self.features_], amounts, weights)
+        self.features_ = self.selected_features_ if is_strict(self) else frame.columns.tolist()
+        self.model_ = final_model(self).fit(frame[self.features_], amounts, weights)
         widths = {"raw": raw.shape[1], **self.widths_, "selection": len(self.selected_features_)}
         self.report_ = pd.DataFrame({"rows": len(raw), "columns": widths}).rename_axis("stage")
         return self

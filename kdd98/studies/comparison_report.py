@@ -3,15 +3,15 @@
 # %% auto #0
 __all__ = ['readable_cells', 'comparison_page', 'comparison_summary']
 
-# %% ../../nbs/08_churn/07_report.ipynb #3a20666a
+# %% ../../nbs/08_churn/07_report.ipynb #7c263382
 from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
 from ..modelling.classifiers import EXACT_SVM_ROWS, LANDMARKS
+from ..selection.sampler import SAMPLE_ROWS
 from .comparison_result import Comparison
-from .contenders import SAMPLE_ROWS
 from .pages import heading, page, paragraph, picture, table, tiles
 
 # %% ../../nbs/08_churn/07_report.ipynb #4a05c1b1

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['COLUMNS', 'select', 'fresh', 'evaluate', 'table_key', 'estimator_key', 'Grid']
 
-# %% ../../nbs/08_churn/04_grid.ipynb #0f2ebb47
+# %% ../../nbs/08_churn/04_grid.ipynb #e23872ab
 import warnings
 from functools import partial
 from importlib.metadata import version
@@ -17,11 +17,11 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import accuracy_score, roc_auc_score
 
-from ..core.coding import Ints, Mask, is_nominal
+from ..core.coding import Ints, Mask, is_nominal, row_keys
 from ..core.steps import EmptySelectionWarning, check_number
 from ..modelling.classifiers import positive_scores
 from ..modelling.metrics import top_decile_lift
-from ..modelling.splits import copy_groups, deal_folds, most_folds, row_keys
+from ..modelling.splits import copy_groups, deal_folds, most_folds
 from .jobs import Job, Outcome, Runner
 
 # %% ../../nbs/08_churn/04_grid.ipynb #b9b90ab8

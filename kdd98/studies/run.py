@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['OUTPUTS', 'Request', 'run_campaign']
 
-# %% ../../nbs/07_studies/09_run.ipynb #34681c4d
+# %% ../../nbs/07_studies/09_run.ipynb #79cad04a
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from ..core.coding import Floats
 from ..core.files import check_outputs, whole_files, write_csv
@@ -34,6 +35,7 @@ from kdd98.studies.mailing import (
     text_kinds,
 )
 from .report import campaign_report
+from .stages import heeds_selection
 from .storage import SavedModel, describe_model, save_model
 
 # %% ../../nbs/07_studies/09_run.ipynb #16e5c231
@@ -143,7 +145,7 @@ def _score(request: Request, file: Path, saved: SavedModel, draft: Path) -> dict
         summary |= worth(gifts, scored.values, scored.mailed, cost, barred=scored.barred)
     return summary
 
-# %% ../../nbs/07_studies/09_run.ipynb #0d4f323e
+# %% ../../nbs/07_studies/09_run.ipynb #74a55b35
 def _weights(request: Request, frame: pd.DataFrame, amounts: Floats) -> Floats:
     if request.base_rate is not None:
         return base_rate_weights(amounts, request.base_rate)
@@ -188,7 +190,8 @@ def run_campaign(request: Request) -> dict[str, Any]:
     )
     with whole_files(*paths) as (report_draft, mailing_draft, model_draft, summary_draft):
         scored = {"scored": _score(request, request.score, saved, mailing_draft)} if request.score else {}
-        parts = out_of_fold(campaign, frame, gifts, weights, folds=settings.folds, random_state=settings.seed)
+        judged = campaign if heeds_selection(campaign) else clone(campaign).set_params(selector="none")
+        parts = out_of_fold(judged, frame, gifts, weights, folds=settings.folds, random_state=settings.seed)
         barred = (
             barred_rows(frame[request.do_not_contact])
             if request.do_not_contact in frame

@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['IMPUTERS', 'select_twice', 'repeated_markers', 'check_recipe', 'set_aside', 'clean', 'preparation', 'selection',
-           'final_model']
+           'is_strict', 'heeds_selection', 'final_model']
 
 # %% ../../nbs/07_studies/01_stages.ipynb #c5710781
 from typing import Any
@@ -71,7 +71,7 @@ def repeated_markers(filled: pd.DataFrame, before: pd.Index) -> list[Any]:
     )
     return [name for name, repeated in zip(markers, patterns.duplicated(), strict=True) if repeated]
 
-# %% ../../nbs/07_studies/01_stages.ipynb #89d07802
+# %% ../../nbs/07_studies/01_stages.ipynb #4ec65187
 _WIDE = 150
 
 
@@ -130,12 +130,22 @@ def selection(campaign: Any, frame: pd.DataFrame, amounts: Floats, weights: Floa
     return pd.DataFrame({"response": mask, "amount": False}, index=frame.columns)
 
 
-def final_model(campaign: Any, selected: list[Any], width: int) -> Any:
+def is_strict(campaign: Any) -> bool:
+    """Whether the model gets the selected columns alone."""
+    return campaign.strict or campaign.model is not None or campaign.recipe == "thesis"
+
+
+def heeds_selection(campaign: Any) -> bool:
+    """Whether the selection of a fitted campaign bears on its predictions."""
+    return is_strict(campaign) or len(campaign.features_) > _WIDE
+
+
+def final_model(campaign: Any) -> Any:
     if campaign.recipe == "thesis":
         from kdd98.modelling.rivals import ThesisModel
 
         return ThesisModel(campaign.cost, campaign.random_state)
     if campaign.model is not None:
         return clone(campaign.model)
-    curves = selected if width > _WIDE else None
+    curves = campaign.selected_features_ if heeds_selection(campaign) else None
     return ProfitModel(AdditiveClassifier(curves), AdditiveRegressor(curves), campaign.cost)
