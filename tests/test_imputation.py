@@ -288,6 +288,14 @@ def test_iterative_is_stable_with_one_hot_and_repeated_columns():
     assert_allclose(filled, truth.clip(np.nanmin(table, axis=0), np.nanmax(table, axis=0)), atol=0.1)
 
 
+def test_iterative_finds_its_predictors_in_a_wide_table():
+    table = np.random.default_rng(0).normal(size=(900, 600))
+    truth = table[:, 0] = table[:, 599] + table[:, 300]
+    table[:100, 0] = np.nan
+    filled = IterativeImputer().fit_transform(table)[:100, 0]
+    assert np.median(abs(filled - truth[:100])) < 0.01
+
+
 def test_iterative_predicts_categories_and_flags():
     x, z = np.random.default_rng(0).normal(size=(2, 300))
     truth = pd.DataFrame(

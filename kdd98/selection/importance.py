@@ -73,7 +73,7 @@ def _through_pipeline(model: Pipeline, table: Any) -> Floats | None:
     stated = None if (sources < 0).any() else stated_importances(model[-1], model[:-1].transform(table))
     return None if stated is None else np.bincount(sources, stated, len(names)).astype(np.float64)
 
-# %% ../../nbs/05_selection/02_importance.ipynb #870b6b15
+# %% ../../nbs/05_selection/02_importance.ipynb #daf3f67c
 class Learner:
     """A user's model and its training rows, ready to be fitted on any subset of the columns."""
 
@@ -93,21 +93,29 @@ class Learner:
         if self.step is not None:
             self.sources = np.append(self.step.sources_, np.setdiff1d(self.sources, self.step.sources_))
         self.table = self.prepare(frame)
+        self.part: tuple[bytes, Any] = (b"", None)
 
     def prepare(self, frame: pd.DataFrame) -> Any:
         """Rows as the model takes them. A column that gives the matrix nothing becomes a column of zeros."""
         if self.step is None:
             return frame.reset_index(drop=True)
         matrix = self.step.transform(frame).to_numpy()
-        return np.pad(matrix, [(0, 0), (0, len(self.sources) - matrix.shape[1])])
+        silent = len(self.sources) - matrix.shape[1]
+        return np.pad(matrix, [(0, 0), (0, silent)]) if silent else matrix
 
     def take(self, table: Any, columns: Ints) -> Any:
         """The part of a prepared table that comes from `columns`."""
         return (table.iloc if self.step is None else table)[:, np.isin(self.sources, columns)]
 
+    def _own(self, columns: Ints) -> Any:
+        """That part of the training rows. The last one is kept, since a fit and its importances share it."""
+        if self.part[0] != columns.tobytes():
+            self.part = columns.tobytes(), self.take(self.table, columns)
+        return self.part[1]
+
     def fit(self, columns: Ints, rows: Ints | None = None) -> Any:
         """A new model, fitted on these columns, and on all rows unless `rows` are given."""
-        table, options = self.take(self.table, columns), {}
+        table, options = self._own(columns), {}
         chosen = slice(None) if rows is None else rows
         if self.weights is not None:
             prefix = f"{self.model.steps[-1][0]}__" if isinstance(self.model, Pipeline) else ""
@@ -117,7 +125,7 @@ class Learner:
 
     def importances(self, model: Any, columns: Ints) -> Floats:
         """The importance of each of `columns` to the model that `fit` gave for them."""
-        stated = stated_importances(model, self.take(self.table, columns))
+        stated = stated_importances(model, self._own(columns))
         sources = self.sources[np.isin(self.sources, columns)]
         if stated is None or len(stated) != len(sources):
             stated = self._by_permutation(columns)
@@ -129,7 +137,7 @@ class Learner:
         held, model = by_target[1::4], self.fit(columns, np.delete(by_target, slice(1, None, 4)))
         return permutation_importance(
             model,
-            self.take(self.table, columns).take(held, axis=0),
+            self._own(columns).take(held, axis=0),
             self.y[held],
             scoring=default_scoring(model, self.y),
             n_repeats=2,

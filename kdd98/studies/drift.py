@@ -3,15 +3,16 @@
 # %% auto #0
 __all__ = ['Profile', 'profile', 'stability_index', 'drifted']
 
-# %% ../../nbs/07_studies/04_drift.ipynb #36cafac0
+# %% ../../nbs/07_studies/04_drift.ipynb #6bc347bd
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.coding import Floats, as_numbers, is_nominal, learn_levels, level_codes
+from ..data.values import convert_column
 
-# %% ../../nbs/07_studies/04_drift.ipynb #6a7300f4
+# %% ../../nbs/07_studies/04_drift.ipynb #01b2015c
 Profile = dict[str, dict[str, Any]]
 
 
@@ -36,8 +37,11 @@ def _bins(column: pd.Series) -> dict[str, Any]:
 def profile(frame: pd.DataFrame) -> Profile:
     """The bins of each column, and the training rows in each."""
     sample = frame.iloc[:: -(-len(frame) // 20_000)]
-    bins = {str(name): (column, _bins(column)) for name, column in sample.items()}
-    return {name: {**cuts, "counts": _counts(column, cuts).tolist()} for name, (column, cuts) in bins.items()}
+    known = {}
+    for name, column in sample.items():
+        column = convert_column(column, "text") if is_nominal(column) else column  # as a file will be read
+        known[str(name)] = (bins := _bins(column)) | {"counts": _counts(column, bins).tolist()}
+    return known
 
 # %% ../../nbs/07_studies/04_drift.ipynb #4c66535c
 def stability_index(before: Floats, now: Floats) -> float:
