@@ -103,7 +103,7 @@ def default_model(n_rows: int, for_classes: bool) -> Any:
         else RandomForestRegressor(max_features=0.33, **options)
     )
 
-# %% ../../nbs/05_selection/11_rfe.ipynb #63f11ecf
+# %% ../../nbs/05_selection/11_rfe.ipynb #1b4a3e58
 class RFE(Selector):
     """Recursive feature elimination, with the number of columns chosen by cross-validation.
 
@@ -170,10 +170,12 @@ class RFE(Selector):
             target = target.astype(str)
         weights = None if sample_weight is None else as_weights(sample_weight, len(frame))
         classes = target_classes(target, self.estimator, "RFE")
-        model = default_model(len(frame), classes is not None) if self.estimator is None else self.estimator
+        folds = make_folds(self.cv, target, classes, seed)
+        fewest = min(len(train) for train, _ in folds)
+        model = default_model(fewest, classes is not None) if self.estimator is None else self.estimator
         scoring = self.scoring or default_scoring(model, target)
         self.scoring_ = scoring if isinstance(scoring, str) else "score"
-        folds, scorer = make_folds(self.cv, target, classes, seed), check_scoring(model, scoring)
+        scorer = check_scoring(model, scoring)
         jobs = [
             delayed(fold_profile)(model, (frame, target, weights), fold, sizes, scorer, seed)
             for fold in folds
