@@ -530,6 +530,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                       'kdd98/modelling/classifiers.py'),
                                              'kdd98.modelling.classifiers.inner_splits': ( '06_modelling/classifiers.html#inner_splits',
                                                                                            'kdd98/modelling/classifiers.py'),
+                                             'kdd98.modelling.classifiers.logistic': ( '06_modelling/classifiers.html#logistic',
+                                                                                       'kdd98/modelling/classifiers.py'),
                                              'kdd98.modelling.classifiers.make_classifier': ( '06_modelling/classifiers.html#make_classifier',
                                                                                               'kdd98/modelling/classifiers.py'),
                                              'kdd98.modelling.classifiers.positive_scores': ( '06_modelling/classifiers.html#positive_scores',

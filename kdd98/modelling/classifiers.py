@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['Split', 'HELD_OUT_ROWS', 'EXACT_SVM_ROWS', 'LANDMARKS', 'CLASSIFIERS', 'inner_splits', 'between', 'positive_scores',
-           'TunedClassifier', 'TunedLogistic', 'TunedTree', 'TunedForest', 'TunedSVM', 'make_classifier']
+           'TunedClassifier', 'logistic', 'TunedLogistic', 'TunedTree', 'TunedForest', 'TunedSVM', 'make_classifier']
 
 # %% ../../nbs/06_modelling/04_classifiers.ipynb #d7af804e
 from typing import Any, ClassVar, Self
@@ -163,7 +163,17 @@ _SHARED_DOC = """
     ['left', 'stayed']
     """
 
-# %% ../../nbs/06_modelling/04_classifiers.ipynb #cbc3f559
+# %% ../../nbs/06_modelling/04_classifiers.ipynb #fdce1041
+def logistic(C: float, l1_ratio: float = 0.0, seed: int = 0) -> LogisticRegression:
+    """Logistic regression with an L1 or L2 penalty, spelt for the installed scikit-learn."""
+    model = LogisticRegression(l1_ratio=l1_ratio, max_iter=1_000, random_state=seed)
+    if "alpha" in model.get_params():  # from 1.10, which picks the solver itself
+        return model.set_params(alpha=1 / C)
+    # liblinear penalises the intercept too, unless that is put on a large scale.
+    options = {"solver": "liblinear", "intercept_scaling": 10, "tol": 1e-3} if l1_ratio else {}
+    return model.set_params(C=C, **options)
+
+
 class TunedLogistic(TunedClassifier):
     """Logistic regression on a raw table, with the kind (L1 or L2) and strength of its penalty tuned."""
 
@@ -171,11 +181,7 @@ class TunedLogistic(TunedClassifier):
         return {"C": between(0.003, 10, first), "l1_ratio": float(second < 0.5)}
 
     def _model(self, parameters: dict[str, Any], seed: int, *, trial: bool) -> Any:
-        if not parameters["l1_ratio"]:
-            return LogisticRegression(**parameters, max_iter=1_000)
-        # liblinear penalises the intercept too, unless that is put on a large scale.
-        options = {"solver": "liblinear", "intercept_scaling": 10, "tol": 1e-3, "max_iter": 1_000}
-        return LogisticRegression(**parameters, **options, random_state=seed)
+        return logistic(**parameters, seed=seed)
 
 
 class TunedTree(TunedClassifier):

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Baseline', 'best_factor', 'ThesisModel']
 
-# %% ../../nbs/06_modelling/10_rivals.ipynb #ed4277f9
+# %% ../../nbs/06_modelling/10_rivals.ipynb #b3e79185
 from typing import Any, Self
 
 import numpy as np
@@ -21,9 +21,10 @@ from ..core.coding import Floats, is_nominal
 from ..core.frames import fit_frame, fitted_frame
 from ..core.settings import DEFAULTS
 from ..core.steps import draw_seed
+from .classifiers import logistic
 from .profit import GiftModel, gift_parts, read_gifts
 
-# %% ../../nbs/06_modelling/10_rivals.ipynb #2c5d7967
+# %% ../../nbs/06_modelling/10_rivals.ipynb #13a21207
 def _log(values: Floats) -> Floats:
     return np.sign(values) * np.log1p(np.abs(values))
 
@@ -46,7 +47,7 @@ class Baseline(GiftModel):
             (OneHotEncoder(min_frequency=200, handle_unknown="infrequent_if_exist"), texts),
         )
         matrix = self.encoder_.fit_transform(frame)
-        self.response_ = LogisticRegression(C=0.003, max_iter=1_000).fit(matrix, gave, weights)
+        self.response_ = logistic(C=0.003).fit(matrix, gave, weights)
         self.amount_ = GammaRegressor(alpha=0.01, max_iter=1_000).fit(
             matrix[gave], amounts[gave], weights[gave]
         )
@@ -59,7 +60,7 @@ class Baseline(GiftModel):
             self.response_.predict_proba(matrix)[:, 1], self.amount_.predict(matrix), frame.index
         )
 
-# %% ../../nbs/06_modelling/10_rivals.ipynb #df7de962
+# %% ../../nbs/06_modelling/10_rivals.ipynb #09d253a8
 def best_factor(expected: Floats, gains: Floats, cost: float) -> float:
     """The factor on `expected` under which mailing above the cost earns the most of `gains`."""
     order = np.argsort(-expected, kind="stable")
@@ -83,8 +84,8 @@ class ThesisModel(GiftModel):
         matrix = np.column_stack([np.ones(len(frame)), frame])
         drawn = np.random.default_rng(seed).choice(np.flatnonzero(gave), (~gave).sum())
         rows = np.append(np.flatnonzero(~gave), drawn)
-        logistic = LogisticRegression(l1_ratio=0.5, solver="saga", tol=1e-2, random_state=seed)
-        self.response_ = make_pipeline(StandardScaler(), logistic).fit(matrix[rows], gave[rows])
+        net = LogisticRegression(l1_ratio=0.5, solver="saga", tol=1e-2, random_state=seed)
+        self.response_ = make_pipeline(StandardScaler(), net).fit(matrix[rows], gave[rows])
         transformed, self.power_ = boxcox(amounts[gave])
         self.amount_ = RandomForestRegressor(random_state=seed).fit(matrix[gave], transformed)
         self.factor_ = 1.0
