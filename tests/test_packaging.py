@@ -1,4 +1,4 @@
-"""Installed outside the checkout, with the run-time dependencies alone."""
+"""What the README promises: its example, and an install outside the checkout."""
 
 import json
 import os
@@ -43,3 +43,10 @@ def test_wheel_and_git_installs_run(tmp_path):
         call(home / "bin/kdd98", "run", *options, cwd=tmp_path, env=env)
         summary = json.loads((tmp_path / f"out{number}/summary.json").read_text())
         assert summary["simulated"] and summary["rows"] == 600
+
+
+def test_the_readmes_example_runs():
+    code = (ROOT / "README.md").read_text(encoding="utf-8").split("```python\n")[1].split("```")[0]
+    names = {}
+    exec(code.replace("20_000", "1_500"), names)
+    assert "CONTROLN" in names["campaign"].excluded_ and names["mail"].any()
