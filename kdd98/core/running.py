@@ -3,11 +3,12 @@
 # %% auto #0
 __all__ = ['Function', 'Item', 'Result', 'kernel', 'thread_count', 'thread_map', 'progress']
 
-# %% ../../nbs/00_core/05_running.ipynb #4bd0cafb
+# %% ../../nbs/00_core/05_running.ipynb #0ab7fed7
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from multiprocessing import parent_process
 from typing import Any, TypeVar, cast
 
 from joblib import cpu_count
@@ -53,7 +54,9 @@ def thread_map(
     with ThreadPoolExecutor(n_threads) as pool:
         return list(pool.map(function, items))
 
-# %% ../../nbs/00_core/05_running.ipynb #2bd24f70
+# %% ../../nbs/00_core/05_running.ipynb #55057d21
 def progress(items: Iterable[Any] | None, label: str, **options: Any) -> Any:
     """Wrap `items` in a progress bar that appears only if the work is long. `options` go to tqdm."""
+    if parent_process():  # a worker's bar would write over that of the whole job
+        options["disable"] = True
     return tqdm(items, desc=label, **{"delay": 2, "leave": False, "mininterval": 0.5, **options})
