@@ -88,6 +88,7 @@ def test_what_is_left_out_or_guessed_is_announced(saved, content, notice):
         ("a,b\n", "no rows"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "totals"),
         ("name,age\n,years\nAnn,4\nBo,5\nCy,4\n", "'years' above the numbers of column 'age'"),
+        ("name,age,gift\n,-,-\nAnn,4,1\nBo,5,2\nCy,4,3\n", "only dashes"),
         ("a,a\n1,2\n", "Duplicate.*'a'"),
         ("a,b,c\n1,2,3\n4,5", "'4,5'.*cut short"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "'5,6,7'"),
@@ -96,7 +97,7 @@ def test_what_is_left_out_or_guessed_is_announced(saved, content, notice):
         (bytes(range(256)) * 9, "not delimited text"),
         (",".join(f"c{j}" for j in range(50_001)), "limit is 50,000"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_bad_files_are_refused_by_name(saved, content, cause):
     with pytest.raises(ValueError, match=f"gifts.csv: .*{cause}"):

@@ -67,7 +67,7 @@ def column_names(path: PathLike, *, encoding: str | None = None) -> list[str]:
     with _reading(path) as file:
         return open_source(file, encoding).names
 
-# %% ../../nbs/01_data/03a_reading.ipynb #2be1ff36
+# %% ../../nbs/01_data/03a_reading.ipynb #e4734ebb
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _FIGURES = re.compile(r"\W*\d[\W\d]*")
 
@@ -84,11 +84,13 @@ def _filled_blocks(source: Source) -> Iterator[pd.DataFrame]:
         raise ValueError("The file has a header, but no rows.")
 
 
-def _refuse_units(top: pd.DataFrame) -> None:
+def _refuse_units(top: pd.DataFrame, told: Mapping[str, str]) -> None:
     """A second header, such as a row of units, would turn all the numbers below it into text."""
     if len(top) < 4 or any(_FIGURES.fullmatch(str(cell)) for cell in top.iloc[0]):
         return
-    for name, column in top.items():
+    if top.shape[1] > 2 and set(top.iloc[0].dropna().map(str).str.strip()) - {""} == {"-"}:
+        raise ValueError("The first row holds only dashes. If it is a row of units, delete it.")
+    for name, column in top.drop(columns=list(told)).items():
         with suppress(AmbiguousError):
             whole, below = (kind_of(infer_column(part)) for part in (column, column[1:].dropna()))
             if whole == "text" != below and column[1:].astype("str").str.contains(r"\d").sum() > 2:
@@ -155,7 +157,7 @@ def read_table(
         if source.is_typed:
             told = {name: "text" for name, dtype in cells.dtypes.items() if dtype == "str"} | told
         else:
-            _refuse_units(cells.head(20).drop(columns=list(told)))
+            _refuse_units(cells.head(20), told)
         typed = convert_table(dict(cells.items()), told, spelling)
         del cells
         for name, column in list(typed.items()):
