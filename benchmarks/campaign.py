@@ -57,7 +57,7 @@ def thesis():
 
 def scoring(copies):
     """The command itself, in this process so that its memory is measured. The model is fitted in another."""
-    from kdd98.studies.cli import app
+    from kdd98.cli.commands import app
 
     model, out = Path(FOLDER.name, "model.skops"), Path(FOLDER.name, "mailing.csv")
     code = (

@@ -20,9 +20,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from kdd98 import ConditionalInferenceTreeClassifier, compare_selectors
+from kdd98.comparison.contenders import TunedRanker, make_classifiers, make_selectors
+from kdd98.comparison.grid import Grid
 from kdd98.imputation.model_matrix import ModelMatrix
-from kdd98.studies.contenders import TunedRanker, make_classifiers, make_selectors
-from kdd98.studies.grid import Grid
 
 FOLDS = 3
 

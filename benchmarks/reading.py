@@ -37,7 +37,7 @@ def whole():
 def whole_pandas():
     import pandas as pd
 
-    from kdd98.data.schema import CUP_KINDS
+    from kdd98.cup.schema import CUP_KINDS
 
     path, types = cup_file(), {name: "str" for name, kind in CUP_KINDS.items() if kind == "text"}
     return lambda: {
@@ -46,8 +46,8 @@ def whole_pandas():
 
 
 def streamed():
+    from kdd98.cup.schema import CUP_KINDS
     from kdd98.data.reading import read_blocks
-    from kdd98.data.schema import CUP_KINDS
 
     path = cup_file(copies=37)
     return lambda: {"rows": sum(map(len, read_blocks(path, CUP_KINDS)))}

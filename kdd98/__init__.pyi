@@ -1,9 +1,10 @@
 """The public names. `__init__.py` reads this list, and so do type checkers."""
 
-from .data.download import fetch_cup as fetch_cup
-from .data.reading import read_cup as read_cup
+from .comparison.compare import compare_selectors as compare_selectors
+from .cup.download import fetch_cup as fetch_cup
+from .cup.reading import read_cup as read_cup
+from .cup.simulation import simulate_cup as simulate_cup
 from .data.reading import read_table as read_table
-from .data.simulation import simulate_cup as simulate_cup
 from .features.encoder import CategoryEncoder as CategoryEncoder
 from .features.engineer import FeatureEngineer as FeatureEngineer
 from .imputation.iterative import IterativeImputer as IterativeImputer
@@ -30,7 +31,6 @@ from .selection.sampler import BalancedSampler as BalancedSampler
 from .selection.subsets import CFS as CFS
 from .selection.subsets import Consistency as Consistency
 from .studies.campaign import Campaign as Campaign
-from .studies.comparison import compare_selectors as compare_selectors
 
 __version__: str
 __all__: list[str]

@@ -20,7 +20,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kdd98 import Boruta, BorutaPackage
 from kdd98.core.steps import EmptySelectionWarning, draw_seed
-from kdd98.data.simulation import simulate_cup
+from kdd98.cup.simulation import simulate_cup
 from kdd98.imputation.model_matrix import ModelMatrix
 from kdd98.selection.boruta import CONFIRMED, REJECTED, TENTATIVE, decide
 from kdd98.selection.forest import bin_levels, rank_bins

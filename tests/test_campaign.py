@@ -22,7 +22,7 @@ from kdd98 import (
     simulate_cup,
     top_decile_lift,
 )
-from kdd98.data.simulation import AMOUNT_CAUSES, RESPONSE_CAUSES, simulate_with_truth
+from kdd98.cup.simulation import AMOUNT_CAUSES, RESPONSE_CAUSES, simulate_with_truth
 from kdd98.modelling.additive import AdditiveClassifier, AdditiveRegressor
 from kdd98.selection.catalogue import SELECTORS
 from kdd98.studies.evaluation import base_rate_weights, out_of_fold, worth

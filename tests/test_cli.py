@@ -15,7 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import FunctionTransformer
 
 from kdd98 import Campaign, read_cup, read_table, simulate_cup
-from kdd98.studies import cli, run
+from kdd98.cli import commands as cli
+from kdd98.studies import run
 from kdd98.studies.evaluation import out_of_fold
 from kdd98.studies.mailing import score_file
 from kdd98.studies.storage import describe_model, load_model, save_model
@@ -233,5 +234,5 @@ def test_foreign_models_are_refused(tmp_path):
 
 
 def test_import_and_help_load_nothing_heavy():
-    code = "import sys, kdd98, kdd98.studies.cli; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
+    code = "import sys, kdd98, kdd98.cli.commands; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

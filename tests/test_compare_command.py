@@ -7,9 +7,9 @@ from test_comparison import customers
 from typer.testing import CliRunner
 
 from kdd98 import GainRatio
-from kdd98.studies import compare_command
-from kdd98.studies.cli import app
-from kdd98.studies.compare_command import OUTPUTS, compare_file
+from kdd98.cli.commands import app
+from kdd98.comparison import run as compare_command
+from kdd98.comparison.run import OUTPUTS, compare_file
 
 QUICK = {"selectors": ["cfs"], "classifiers": ["tree"], "folds": 2, "repeats": 1, "n_jobs": 1}
 

@@ -22,11 +22,11 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kdd98 import CFS, GainRatio, compare_selectors
+from kdd98.comparison.compare import positive_class
+from kdd98.comparison.contenders import KeepColumns, TunedRanker, make_classifiers, make_selectors
+from kdd98.comparison.grid import Grid
+from kdd98.comparison.statistics import holm, paired_p_value, pick, stability
 from kdd98.selection.sampler import OnSample
-from kdd98.studies.comparison import positive_class
-from kdd98.studies.contenders import KeepColumns, TunedRanker, make_classifiers, make_selectors
-from kdd98.studies.fold_statistics import holm, paired_p_value, pick, stability
-from kdd98.studies.grid import Grid
 
 EXPECTED_FAILURES = {}
 SMALL = {"selectors": ["cfs", "consistency"], "classifiers": ["logistic", "tree"], "folds": 3, "repeats": 1}

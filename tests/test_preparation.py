@@ -16,8 +16,8 @@ from kdd98 import (
     read_cup,
     simulate_cup,
 )
-from kdd98.data.schema import FIELDS, recognise
-from kdd98.data.simulation import simulate_with_truth
+from kdd98.cup.schema import FIELDS, recognise
+from kdd98.cup.simulation import simulate_with_truth
 from kdd98.preprocessing.leaks import find_leaks
 
 NAN = np.nan

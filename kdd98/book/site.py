@@ -15,7 +15,7 @@ from .cells import demoted, fenced, notebook_markdown
 from .reference import reference_markdown, source_page
 
 # %% ../../nbs/09_book/05_site.ipynb #6685266e
-APPENDICES = ["11_guides", "12_appendix", "00_core", "09_book"]
+APPENDICES = ["11_guides", "12_appendix", "00_core", "13_reports", "14_cli", "09_book"]
 Pages = dict[str, list[Path]]
 
 

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from .writing import ROOT, SETTINGS, by_mode
-from ..data.reading import read_cup, read_table
-from ..data.schema import FIELDS
-from ..data.simulation import simulate_cup
+from ..cup.reading import read_cup
+from ..cup.schema import FIELDS
+from ..cup.simulation import simulate_cup
+from ..data.reading import read_table
 
 # %% ../../nbs/09_book/02_tables.ipynb #380126a4
 @dataclass(frozen=True)

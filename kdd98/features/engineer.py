@@ -12,9 +12,9 @@ import pandas as pd
 from ..core.coding import Floats, as_numbers, is_date, is_nominal
 from ..core.frames import fit_frame
 from ..core.steps import Step
-from ..data.schema import FIELDS, NUMERIC_KINDS, PROMOTIONS, Field, field_months, month_count, recognise
-from .codes import Features, coordinates, ranks, split_code
-from .history import summarise_history
+from ..cup.codes import Features, coordinates, ranks, split_code
+from ..cup.history import summarise_history
+from ..cup.schema import FIELDS, NUMERIC_KINDS, PROMOTIONS, Field, field_months, month_count, recognise
 from ..preprocessing.cleaner import mailing_month
 
 # %% ../../nbs/03_feature_engineering/03_engineer.ipynb #2a103237

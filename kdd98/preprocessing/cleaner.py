@@ -13,7 +13,8 @@ import pandas as pd
 from ..core.coding import Mask, is_nominal
 from ..core.frames import fit_frame
 from ..core.steps import Step
-from kdd98.data.schema import (
+from ..cup.repairs import YOUNGEST, Counts, repair_column
+from kdd98.cup.schema import (
     CUP_MONTH,
     FIELDS,
     PROMOTIONS,
@@ -24,7 +25,6 @@ from kdd98.data.schema import (
     recognise,
 )
 from ..data.values import convert_column, infer_column, kind_of
-from .repairs import YOUNGEST, Counts, repair_column
 
 # %% ../../nbs/02_preprocessing/02_cleaner.ipynb #cd043821
 Columns = dict[Any, Any]

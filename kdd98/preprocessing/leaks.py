@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..core.coding import Floats, Ints, as_numbers, distinct, is_nominal
 from ..core.targets import is_continuous
-from ..data.schema import FIELDS, cup_names
+from ..cup.schema import FIELDS, cup_names
 
 # %% ../../nbs/02_preprocessing/03_leaks.ipynb #a99025db
 _FEWEST_ROWS = 20  # below this, anything can look like an identifier or a leak

@@ -18,8 +18,8 @@ from ..core.files import PathLike, write_csv
 from ..core.frames import listed
 from ..core.running import progress
 from ..core.steps import check_number
+from ..cup.schema import CUP_KINDS, cup_names
 from ..data.reading import column_names, read_blocks
-from ..data.schema import CUP_KINDS, cup_names
 from ..data.values import convert_column
 from ..modelling.profit import GiftModel
 from .drift import drifted

@@ -17,12 +17,13 @@ from ..core.coding import Floats
 from ..core.files import check_outputs, whole_files, write_csv
 from ..core.settings import DEFAULTS, Settings
 from ..core.targets import as_weights
+from ..cup.schema import CUP_KINDS
+from ..cup.simulation import simulate_cup
 from ..data.reading import column_names, read_blocks, read_table
-from ..data.schema import CUP_KINDS
-from ..data.simulation import simulate_cup
 from ..data.values import convert_column
 from ..modelling.metrics import as_amounts
 from ..modelling.profit import read_gifts
+from ..reports.figures import campaign_report
 from .campaign import Campaign
 from .evaluation import base_rate_weights, out_of_fold, rank_and_decide, worth
 from kdd98.studies.mailing import (
@@ -34,7 +35,6 @@ from kdd98.studies.mailing import (
     score_file,
     text_kinds,
 )
-from .report import campaign_report
 from .stages import heeds_selection
 from .storage import SavedModel, describe_model, save_model
 

@@ -7,8 +7,8 @@ __all__ = ['ratio', 'known_mean', 'trend', 'summarise_history']
 import numpy as np
 
 from ..core.coding import Floats
-from ..data.schema import PROMOTIONS, RFA_PARTS
 from .codes import Features
+from .schema import PROMOTIONS, RFA_PARTS
 
 # %% ../../nbs/03_feature_engineering/02_history.ipynb #f67040c2
 def _stack(columns: Features, pattern: str, numbers: range = PROMOTIONS) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.coding import Floats, distinct, is_date
-from ..data.schema import NUMERIC_KINDS, Field, from_yymm, tidy, to_yymm
+from .schema import NUMERIC_KINDS, Field, from_yymm, tidy, to_yymm
 from ..data.values import convert_column
 
 # %% ../../nbs/02_preprocessing/01_repairs.ipynb #6dee9962

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.coding import Floats, distinct
-from ..data.schema import Field, tidy
+from .schema import Field, tidy
 
 # %% ../../nbs/03_feature_engineering/01_codes.ipynb #c6509674
 Features = dict[Any, Any]

@@ -11,12 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..core.coding import Floats
-from ..core.frames import listed
-from ..core.plots import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, axes, plain
-from ..core.steps import check_choice
 from .contenders import NO_SELECTION
-from kdd98.studies.fold_statistics import (
+from kdd98.comparison.statistics import (
     holm,
     interval,
     paired_p_value,
@@ -24,6 +20,10 @@ from kdd98.studies.fold_statistics import (
     scores_of_picking,
     stability_interval,
 )
+from ..core.coding import Floats
+from ..core.frames import listed
+from ..core.plots import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, axes, plain
+from ..core.steps import check_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -17,12 +17,12 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import accuracy_score, roc_auc_score
 
+from .jobs import Job, Outcome, Runner
 from ..core.coding import Ints, Mask, is_nominal, row_keys
 from ..core.steps import EmptySelectionWarning, check_number
 from ..modelling.classifiers import positive_scores
 from ..modelling.metrics import top_decile_lift
 from ..modelling.splits import copy_groups, deal_folds, most_folds
-from .jobs import Job, Outcome, Runner
 
 # %% ../../nbs/08_churn/04_grid.ipynb #b9b90ab8
 def select(selector: Any, X: pd.DataFrame, y: Ints) -> Outcome:

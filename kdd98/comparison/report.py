@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
+from .result import Comparison
 from ..modelling.classifiers import EXACT_SVM_ROWS, LANDMARKS
+from ..reports.pages import heading, page, paragraph, picture, table, tiles
 from ..selection.sampler import SAMPLE_ROWS
-from .comparison_result import Comparison
-from .pages import heading, page, paragraph, picture, table, tiles
 
 # %% ../../nbs/08_churn/07_report.ipynb #4a05c1b1
 _SHOWN = {

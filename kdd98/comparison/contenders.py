@@ -51,7 +51,7 @@ class TunedRanker(Selector):
     --------
     >>> import numpy as np
     >>> from kdd98 import GainRatio
-    >>> from kdd98.studies.contenders import TunedRanker
+    >>> from kdd98.comparison.contenders import TunedRanker
     >>> X = np.random.default_rng(0).normal(size=(300, 6))
     >>> TunedRanker(GainRatio()).fit(X, X[:, 2] > 0).get_feature_names_out().tolist()
     ['x2']
@@ -109,7 +109,7 @@ class KeepColumns(Selector):
 
     Examples
     --------
-    >>> from kdd98.studies.contenders import KeepColumns
+    >>> from kdd98.comparison.contenders import KeepColumns
     >>> KeepColumns(["x1"]).fit_transform([[1, 2, 3]]).tolist()
     [[2]]
     """

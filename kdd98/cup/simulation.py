@@ -286,7 +286,7 @@ def simulate_cup(n_rows: int = 95_412, random_state: Any = 0) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        Simulated donors. `kdd98.data.simulation.simulate_with_truth` also gives their true expected gifts.
+        Simulated donors. `kdd98.cup.simulation.simulate_with_truth` also gives their true expected gifts.
 
     Examples
     --------

@@ -13,6 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from .contenders import Contenders, KeepColumns, make_classifiers, make_selectors
+from .grid import Grid, fresh
+from .jobs import Runner, workers
+from .result import Comparison, recommend, summarise
 from ..core.coding import Ints, level_name
 from ..core.files import PathLike
 from ..core.frames import as_frame, listed
@@ -20,10 +24,6 @@ from ..core.settings import DEFAULTS
 from ..core.steps import EmptySelectionWarning, check_number
 from ..core.targets import as_target, is_continuous
 from ..preprocessing.leaks import find_leaks
-from .comparison_result import Comparison, recommend, summarise
-from .contenders import Contenders, KeepColumns, make_classifiers, make_selectors
-from .grid import Grid, fresh
-from .jobs import Runner, workers
 
 # %% ../../nbs/08_churn/06_comparison.ipynb #60c8146c
 _YES = {"yes", "y", "true", "t", "1"}

@@ -11,14 +11,14 @@ from typing import Any
 
 import pandas as pd
 
+from .compare import compare_selectors
+from .report import comparison_page, comparison_summary
+from .result import Comparison
 from ..core.files import PathLike, check_outputs, whole_files, write_csv
 from ..core.settings import DEFAULTS
 from ..data.reading import column_names, read_table
-from .comparison import compare_selectors
-from .comparison_report import comparison_page, comparison_summary
-from .comparison_result import Comparison
-from .mailing import find_column, text_kinds
-from .storage import describe_model, save_model
+from ..studies.mailing import find_column, text_kinds
+from ..studies.storage import describe_model, save_model
 
 # %% ../../nbs/08_churn/08_command.ipynb #65ad9fd2
 OUTPUTS = ["report.html", "results.csv", "summary.json", "model.skops"]
