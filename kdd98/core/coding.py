@@ -21,6 +21,7 @@ Mask = NDArray[np.bool_]
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime", "datetime64", "date"}
+_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")  # nanoseconds would reach only from 1677 to 2262
 
 
 def is_date(column: pd.Series) -> bool:
@@ -45,7 +46,7 @@ def kind_of(column: pd.Series) -> str:
 def as_numbers(column: pd.Series) -> Floats:
     """The column as floats with NaN for gaps. The result may be a read-only view of the column."""
     if is_date(column):
-        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+        column = pd.to_datetime(column, utc=True) - _EPOCH
     if column.dtype.kind == "m":
         column = column / pd.Timedelta(days=1)
     if column.dtype.kind not in "biuf":

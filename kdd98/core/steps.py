@@ -16,7 +16,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .coding import Mask
-from .frames import fitted_frame, listed
+from .frames import fitted_frame, is_frame, listed
 
 # %% ../../nbs/00_core/04_steps.ipynb #9d91c17d
 def check_number(name: str, value: Any, low: float, high: float = np.inf, *, whole: bool = False) -> None:
@@ -38,7 +38,7 @@ def draw_seed(random_state: Any) -> int:
     """An integer seed from whatever scikit-learn accepts as `random_state`."""
     return int(check_random_state(random_state).randint(2**31 - 1))
 
-# %% ../../nbs/00_core/04_steps.ipynb #354c8a12
+# %% ../../nbs/00_core/04_steps.ipynb #4c1cd27d
 class TableEstimator(BaseEstimator):
     """An estimator that takes text, categories and gaps as they are."""
 
@@ -63,7 +63,7 @@ class Step(TransformerMixin, TableEstimator):
     def transform(self, X: Any) -> Any:
         """Apply what `fit` learned to the rows of `X`."""
         result = self._transform(fitted_frame(self, X))
-        return result if isinstance(X, pd.DataFrame) else result.to_numpy(copy=True)
+        return result if is_frame(X) else result.to_numpy(copy=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the columns that `transform` returns."""
@@ -75,6 +75,11 @@ class Step(TransformerMixin, TableEstimator):
             raise ValueError("input_features is not equal to feature_names_in_.")
         renamed = dict(zip(self.columns_, names, strict=True))
         return np.array([str(renamed.get(name, name)) for name in self.columns_out_], dtype=object)
+
+    def origins(self) -> dict[Any, list[Any]]:
+        """For each output column, the input columns that it was made from: by default, its namesake."""
+        check_is_fitted(self)
+        return {name: [name] for name in self.columns_out_}
 
 # %% ../../nbs/00_core/04_steps.ipynb #80914545
 class EmptySelectionWarning(UserWarning):

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 from sklearn.utils.validation import column_or_1d
 
 from .coding import Floats, Ints
+from .frames import as_frame, as_series, is_frame
 
 # %% ../../nbs/00_core/03_targets.ipynb #a231768d
 def as_target(y: Any, n_rows: int, *, allow_gaps: bool = False) -> NDArray[Any]:
     """The target as a flat array with one value for each row."""
     if y is None:
         raise ValueError("This step requires y to be passed, but the target y is None.")
-    values = np.asarray(y)
+    values = np.asarray(as_frame(y) if is_frame(y) else as_series(y))
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported in the target.")
     if values.ndim != 1:
@@ -27,6 +29,8 @@ def as_target(y: Any, n_rows: int, *, allow_gaps: bool = False) -> NDArray[Any]:
         raise ValueError(f"The table has {n_rows:,} rows, but the target has {len(values):,} values.")
     if (gaps := pd.isna(values).sum()) and not allow_gaps:
         raise ValueError(f"The target y is missing (NaN) in {gaps:,} rows; drop or fill those rows first.")
+    if values.dtype == object and infer_dtype(values) == "decimal":
+        values = pd.to_numeric(values)
     if values.dtype == object:
         values = pd.Series(values).infer_objects().to_numpy()
     if values.dtype.kind == "f" and np.isinf(values).any():
@@ -65,7 +69,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Floats:
     """One finite, non-negative weight for each row."""
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = np.array(np.asarray(sample_weight), dtype=np.float64)
+    weights = np.array(np.asarray(as_series(sample_weight)), dtype=np.float64)
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but the table has {n_rows:,} rows.")
     if (bad := ~np.isfinite(weights) | (weights < 0)).any():

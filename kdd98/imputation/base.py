@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
+from sklearn.utils.validation import check_is_fitted
 
 from ..core.coding import Floats, Ints, as_numbers, is_date, is_nominal, learn_levels, level_codes
-from ..core.frames import fit_frame
+from ..core.frames import fit_frame, is_frame
 from ..core.steps import Step, check_choice
 
 # %% ../../nbs/04_imputation/01_base.ipynb #42e22ef4
@@ -54,11 +55,15 @@ def as_values(numbers: Floats, kind: str, levels: Levels) -> Any:
     return numbers > 0.5 if kind == "truth" else numbers
 
 # %% ../../nbs/04_imputation/01_base.ipynb #a1e6651e
+_EXACT_IN_FLOAT = 2**53  # a float holds every whole number up to this
+
+
 def _able_to_hold(column: pd.Series, values: Any) -> tuple[Any, Any]:
     """A copy of the column's cells and the values, both in a type that holds them all."""
     if values.dtype.kind == "f":
-        if column.dtype.kind in "iu" and (column.abs() > 2**53).any():
-            return column.array.copy(), np.rint(values)
+        if column.dtype.kind in "iu" and (column.abs() > _EXACT_IN_FLOAT).any():
+            highest = np.iinfo(column.dtype.type).max  # as a float, it would round up and overflow
+            return column.array.copy(), np.minimum(np.rint(values), np.nextafter(highest, 0))
         dtype = np.float32 if column.dtype == np.float32 else np.float64
         return as_numbers(column).astype(dtype), values
     if values.dtype.kind in "mM" and column.isna().all() and column.dtype.kind != values.dtype.kind:
@@ -113,7 +118,7 @@ def summarise(values: NDArray[Any]) -> tuple[float, float, float, float]:
     unit -= (mean := unit.sum() / len(unit))
     return low, high, low + mean * (high - low), (np.square(unit).sum() / len(unit)) ** -0.5 / (high - low)
 
-# %% ../../nbs/04_imputation/01_base.ipynb #ed6beaa1
+# %% ../../nbs/04_imputation/01_base.ipynb #95974e76
 def _split(frame: pd.DataFrame) -> list[pd.Series]:
     """The columns. One that holds numbers as Python objects gets a numeric type."""
     return [
@@ -173,7 +178,7 @@ class Imputer(Step):
         """The same as `fit` and then `transform`, but the table is read once."""
         given = _split(frame := fit_frame(self, X))
         filled = self._fill(given, self._fit(given, len(frame)), frame.index)
-        return filled if isinstance(X, pd.DataFrame) else filled.to_numpy(copy=True)
+        return filled if is_frame(X) else filled.to_numpy(copy=True)
 
     def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
         given = _split(frame)
@@ -184,6 +189,12 @@ class Imputer(Step):
         super().get_feature_names_out(input_features)
         names = self.columns_ if input_features is None else input_features
         return np.array(output_names([str(name) for name in names], self.kept_, self.marked_), dtype=object)
+
+    def origins(self) -> dict[Any, list[Any]]:
+        """For each output column, the input column that it fills, or whose gaps it marks."""
+        check_is_fitted(self)
+        sources = [*self.kept_, *self.marked_]
+        return {name: [self.columns_[j]] for name, j in zip(self.columns_out_, sources, strict=True)}
 
 # %% ../../nbs/04_imputation/01_base.ipynb #79cef1a8
 def output_names(columns: list[Any], kept: Ints, marked: Ints) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from ..core.coding import Coding, Floats, Ints
 from ..core.frames import distinct_names, fit_frame
@@ -23,7 +24,7 @@ def common_levels(codes: Floats, most: int) -> Ints:
     commonest = np.argsort(-counts, kind="stable")[:most]
     return np.sort(commonest[counts[commonest] > 1]) + GAP
 
-# %% ../../nbs/04_imputation/08_model_matrix.ipynb #385c316c
+# %% ../../nbs/04_imputation/08_model_matrix.ipynb #bf930fbe
 class ModelMatrix(Step):
     """Turn a raw table into standardised numbers without gaps.
 
@@ -96,3 +97,8 @@ class ModelMatrix(Step):
             matrix[:, start : start + len(centre)] = (self._block(frame, j, len(centre)) - centre) / scale
             start += len(centre)
         return pd.DataFrame(matrix, index=frame.index, columns=self.columns_out_, copy=False)
+
+    def origins(self) -> dict[Any, list[Any]]:
+        """For each output column, the input column that it came from."""
+        check_is_fitted(self)
+        return {name: [self.columns_[j]] for name, j in zip(self.columns_out_, self.sources_, strict=True)}
