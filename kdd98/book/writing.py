@@ -5,17 +5,17 @@ __all__ = ['Value', 'ROOT', 'SETTINGS', 'by_mode', 'say', 'dollars', 'show', 'ca
 
 # %% ../../nbs/09_book/01_writing.ipynb #f63a736d
 import os
+import pickle
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import joblib
 import matplotlib
 import pandas as pd
 from IPython.display import Markdown, display
 
-from ..core.files import whole_files
+from ..core.cache import Cache, cache_key
 from ..core.plots import style
 from ..core.settings import DEFAULTS, read_settings
 
@@ -66,16 +66,28 @@ def show(frame: pd.DataFrame, formats: str | dict[str, str | Callable[[Any], str
         )
     )
 
-# %% ../../nbs/09_book/01_writing.ipynb #3aa7f2b9
+# %% ../../nbs/09_book/01_writing.ipynb #687e53dd
+class _PickleCache(Cache):
+    suffix = ".pickle"
+
+    def _encode(self, result: Any) -> bytes:
+        return pickle.dumps(result)
+
+    def _decode(self, content: bytes) -> Any:
+        try:
+            return pickle.loads(content)
+        except (pickle.UnpicklingError, EOFError):
+            return None
+
+
 def cached(name: str, function: Callable[..., Value], *arguments: Any) -> Value:
     """`function(*arguments)`, from disk if a full run has computed it before."""
     if SETTINGS.mode == "quick" or ROOT is None:
         return function(*arguments)
-    content = [
-        pd.util.hash_pandas_object(a).to_numpy() if isinstance(a, pd.DataFrame) else a for a in arguments
-    ]
-    path = ROOT / ".cache" / f"{name}-{joblib.hash([content, repr(SETTINGS)])}.joblib"
-    if not path.exists():
-        with whole_files(path) as (draft,):
-            joblib.dump(function(*arguments), draft)
-    return joblib.load(path)
+    cache = _PickleCache(ROOT / ".cache")
+    key = f"{name}-{cache_key(function, arguments, repr(SETTINGS))}"
+    result = cache.load(key)
+    if result is None:
+        result = function(*arguments)
+        cache.save(key, result)
+    return result
