@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.coding import Coding, Floats, Ints, as_numbers, is_date, level_codes
+from ..core.coding import SECONDS_PER_DAY, Coding, Floats, Ints, as_numbers, encode, is_date
 from ..core.frames import fit_frame, fitted_frame, listed
 from ..core.plots import BLUE, GREY, axes, plain
 from ..core.steps import TableEstimator, check_number
@@ -28,10 +28,11 @@ def condition(node: Node, side: int, levels: list[str], as_date: bool, most: int
     """What holds for the column on the left (0) or the right (1) of a cut."""
     if node.levels is not None:
         return f"in {{{listed([levels[code] for code in node.levels[side]], most)}}}"
+    sign = "<=" if side == 0 else ">"
     if as_date:
-        moment = pd.Timestamp(round(node.threshold * 86_400), unit="s")
-        return f"{('<=', '>')[side]} {str(moment).removesuffix(' 00:00:00')}"
-    return f"{('<=', '>')[side]} {node.threshold:.12g}"
+        moment = pd.Timestamp(round(node.threshold * SECONDS_PER_DAY), unit="s")
+        return f"{sign} {str(moment).removesuffix(' 00:00:00')}"
+    return f"{sign} {node.threshold:.12g}"
 
 # %% ../../nbs/06_modelling/03_ctree.ipynb #2a584c10
 def draw_tree(nodes: list[Node], boxes: dict[int, tuple[str, str, float]], ax: "Axes | None") -> "Axes":
@@ -106,10 +107,7 @@ class _Tree(TableEstimator):
         """The number of the leaf that each row ends in, as in `report_`. The root is number 1."""
         frame = fitted_frame(self, X)
         columns = {
-            j: level_codes(frame.iloc[:, j], dict.fromkeys(levels))
-            if levels
-            else as_numbers(frame.iloc[:, j])
-            for j, levels in self.levels_.items()
+            j: encode(frame.iloc[:, j], dict.fromkeys(levels) or None) for j, levels in self.levels_.items()
         }
         leaves, arrived = np.empty(len(frame), dtype=np.intp), {0: np.arange(len(frame))}
         while arrived:
@@ -280,4 +278,5 @@ class ConditionalInferenceTreeRegressor(RegressorMixin, _ExplainedTree):
         return self._values(X)[:, 0]
 
     def _outcome(self, node: Node) -> str:
-        return f"mean {float(f'{node.value[0]:.4g}'):,.12g}"
+        rounded = float(f"{node.value[0]:.4g}")
+        return f"mean {rounded:,.12g}"

@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.coding import Floats, Ints
+from ..core.coding import GAP, Floats, Ints, common_codes
 
 # %% ../../nbs/06_modelling/06_effects.ipynb #fd56e5c3
 LINE, CURVE, LEVEL, PAIR = range(4)
+_CLIPPED_AT = [0.001, 0.999]  # quantiles
+_SAMPLE_SHARES = np.linspace(0, 1, 2_001)  # these quantiles stand in for a column of any length
+_SHIFT_SHARE = 0.1  # of the median positive value
+_CLEARLY_LESS = 0.999  # so that rounding does not decide between two equally skewed scales
 
 
 def _skew(values: Floats) -> float:
@@ -27,16 +31,22 @@ def _quantiles(ordered: Floats, shares: Any) -> Floats:
 def learn_scale(known: Floats, n_bends: int) -> tuple[float, Floats]:
     """The shift under the logarithm (0 for no logarithm), and the knots: both ends and quantiles between."""
     ordered = np.sort(known)
-    low, high = _quantiles(ordered, [0.001, 0.999])
-    low, high = (low, high) if low < high else ordered[[0, -1]]
+    low, high = _quantiles(ordered, _CLIPPED_AT)
+    if low == high:
+        low, high = ordered[[0, -1]]
     knots = np.unique([low, *_quantiles(ordered, np.arange(1, n_bends + 1) / (n_bends + 1)), high])
-    sample = _quantiles(ordered, np.linspace(0, 1, 2_001)).clip(low, high)
+    sample = _quantiles(ordered, _SAMPLE_SHARES).clip(low, high)
     if low < 0 or len(np.unique(sample)) <= 2:
         return 0.0, knots
-    shift = 0.1 * float(np.median(sample[sample > 0]))
-    return (shift if _skew(np.log(sample + shift)) < 0.999 * _skew(sample / high) else 0.0), knots
+    shift = _SHIFT_SHARE * float(np.median(sample[sample > 0]))
+    if _skew(np.log(sample + shift)) < _CLEARLY_LESS * _skew(sample / high):
+        return shift, knots
+    return 0.0, knots
 
 # %% ../../nbs/06_modelling/06_effects.ipynb #0095f7e3
+_FLAG_ROWS = 1_000  # a column that has only its two extremes in so many rows is taken for a flag
+
+
 class NumberEffect:
     """A piecewise linear function of one column. `table` has a row for each knot, and one for a gap."""
 
@@ -45,14 +55,15 @@ class NumberEffect:
         self.sources = [position]
         self.shift, self.knots = learn_scale(known, n_bends)
         places, line = self._scaled(self.knots), self._scaled(known)
-        is_flag = bool(np.isin(known[:1_000], self.knots[[0, -1]]).all())
+        is_flag = bool(np.isin(known[:_FLAG_ROWS], self.knots[[0, -1]]).all())
         heights = (places - line.mean()) / (np.ptp(places) if is_flag else line.std())
         self.table = np.append(heights, 0)[:, None]
         self.kinds = [LEVEL if is_flag else LINE]
         if len(places) > 2:
             self._add(CURVE, np.pad(self._curve(places, line), [(0, 1), (0, 0)]))
-        if gaps := 1 - len(known) / len(values):
-            self._add(LEVEL, np.append(np.zeros(len(places)), 1)[:, None] - gaps)
+        share_missing = 1 - len(known) / len(values)
+        if share_missing > 0:
+            self._add(LEVEL, np.append(np.zeros(len(places)), 1)[:, None] - share_missing)
 
     def _add(self, kind: int, heights: Floats) -> None:
         self.table = np.hstack([self.table, heights])
@@ -60,7 +71,7 @@ class NumberEffect:
 
     @staticmethod
     def _curve(places: Floats, line: Floats) -> Floats:
-        sample = _quantiles(np.sort(line), np.linspace(0, 1, 2_001))
+        sample = _quantiles(np.sort(line), _SAMPLE_SHARES)
         points = np.append(places, sample)
         bends = np.maximum(points[:, None] - places[1:-1], 0)
         straight = np.column_stack([np.ones(len(points)), (points - sample.mean()) / sample.std()])
@@ -75,9 +86,8 @@ class NumberEffect:
         """The effect on each row, given the weights of its design."""
         values, heights, places = columns[self.sources[0]], self.table @ weights, self._scaled(self.knots)
         if len(places) == 2:
-            result = heights[0] + (self._scaled(values) - places[0]) * (
-                (heights[1] - heights[0]) / np.ptp(places)
-            )
+            slope = (heights[1] - heights[0]) / np.ptp(places)
+            result = heights[0] + (self._scaled(values) - places[0]) * slope
         else:
             result = np.interp(self._scaled(values), places, heights[:-1])
         result[np.isnan(values)] = heights[-1]
@@ -88,24 +98,27 @@ class NumberEffect:
         return [self.value(columns, unit) for unit in np.eye(len(self.kinds))]
 
 # %% ../../nbs/06_modelling/06_effects.ipynb #e1471891
+_MIN_LEVEL_COUNT = 5  # fewer rows say too little about a level
+
+
 class Cells:
     """Cuts one column into a few cells, numbered from 0."""
 
     def __init__(self, values: Floats, nominal: bool, most: int) -> None:
         self.nominal = nominal
-        if nominal:  # level codes, with the commonest level first
-            counts = np.bincount(np.nan_to_num(values + 1).astype(np.intp))
-            common = np.argsort(-counts, kind="stable")[: most - 1]
-            self.edges = np.sort(common[counts[common] >= 5]) - 1.0
+        if nominal:  # the codes of the common levels
+            self.edges = common_codes(values, most - 1, _MIN_LEVEL_COUNT).astype(np.float64)
         else:
             known = np.sort(values[~np.isnan(values)])
             self.edges = np.unique(_quantiles(known, np.arange(most) / most))
-        self.count = len(self.edges) + 1 + int(not nominal and np.isnan(values).any())
+        self.count = len(self.edges) + 1
+        if not nominal and np.isnan(values).any():
+            self.count += 1  # a cell for the gaps
 
     def of(self, values: Floats) -> Ints:
         """Each row's cell."""
         if self.nominal:
-            codes = np.nan_to_num(values, nan=-1)
+            codes = np.nan_to_num(values, nan=GAP)
             place = self.edges.searchsorted(codes)
             return np.where(np.append(self.edges, np.inf)[place] == codes, place + 1, 0)
         gap = self.count - 1 if self.count > len(self.edges) + 1 else len(self.edges) // 2

@@ -12,7 +12,7 @@ from boruta import BorutaPy
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from ..core.coding import Coding
+from ..core.coding import GAP, Coding, median
 from ..core.frames import fit_frame
 from ..core.running import progress, thread_count
 from ..core.steps import Selector, check_number, draw_seed
@@ -25,8 +25,7 @@ def filled_codes(frame: pd.DataFrame) -> NDArray[np.float32]:
     coding, matrix = Coding(frame), np.empty(frame.shape, dtype=np.float32, order="F")
     for j, nominal in enumerate(coding.nominal):
         values = coding.column(frame, j)
-        known = values[~np.isnan(values)]
-        fill = -1 if nominal or not len(known) else np.median(known)
+        fill = GAP if nominal else median(values, default=GAP)
         matrix[:, j] = np.nan_to_num(values, nan=fill)
     return matrix
 
@@ -106,7 +105,9 @@ class BorutaPackage(Selector):
                 [package.support_weak_, package.support_], ["tentative", "confirmed"], "rejected"
             )
             ranks, self.n_iter_ = package.ranking_, len(package.importance_history_) - 1
-        kept = (decisions == "confirmed") | (decisions == "tentative") & bool(self.keep_tentative)
+        kept = decisions == "confirmed"
+        if self.keep_tentative:
+            kept |= decisions == "tentative"
         self.report_ = pd.DataFrame({"decision": decisions, "kept": kept, "rank": ranks}, frame.columns)
         self._keep(kept)
         return self
