@@ -25,7 +25,8 @@ def check_number(name: str, value: Any, low: float, high: float = np.inf, *, who
         isinstance(value, Integral if whole else Real) and low <= float(value) <= high and value != np.inf
     ):
         span = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
-        raise ValueError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
+        kind = "whole number" if whole else "number"
+        raise ValueError(f"{name} must be a {kind} {span}, not {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: Any) -> None:

@@ -40,6 +40,7 @@ def as_target(y: Any, n_rows: int, *, allow_gaps: bool = False) -> NDArray[Any]:
 # %% ../../nbs/00_core/03_targets.ipynb #2873b8d5
 MAX_NUMBERED_CLASSES = 20
 MAX_CLASSES = 1_000
+_ALWAYS_CLASSES = 5  # so few whole numbers are classes even in a tiny table, where most are distinct
 
 
 def is_continuous(target: NDArray[Any]) -> bool:
@@ -47,7 +48,9 @@ def is_continuous(target: NDArray[Any]) -> bool:
     if target.dtype.kind not in "iuf":
         return False
     values = pd.unique(target)
-    return bool((values % 1).any()) or len(values) > min(MAX_NUMBERED_CLASSES, max(5, len(target) / 2))
+    return bool((values % 1).any()) or len(values) > min(
+        MAX_NUMBERED_CLASSES, max(_ALWAYS_CLASSES, len(target) / 2)
+    )
 
 
 def class_codes(target: NDArray[Any], method: str) -> tuple[NDArray[Any], Ints]:

@@ -119,7 +119,8 @@ def summarise(values: NDArray[Any]) -> tuple[float, float, float, float]:
     """The lowest, highest and mean observed value, and 1 over the standard deviation (0 for a constant)."""
     gaps = np.isnan(values)
     seen = (values[~gaps] if gaps.any() else values).astype(np.float64, copy=False)
-    low, high = float(seen.min()), float(seen.max())
+    low = float(seen.min())
+    high = float(seen.max())
     if low == high:
         return low, high, low, 0.0
     unit = (seen - low) / (high - low)  # from 0 to 1, so that no square overflows

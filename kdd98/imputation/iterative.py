@@ -29,6 +29,9 @@ def _expanded(values: Floats, levels: Levels) -> Columns:
     return [np.where(np.isnan(values), np.nan, values == code) for code in range(len(levels))]
 
 
+_PAST_HALF = 0.500000001  # a guess at the very middle must not be decided by rounding
+
+
 class Layout:
     """How columns map to the standardised working table, whose last column is all ones."""
 
@@ -56,7 +59,8 @@ class Layout:
 
     def predict(self, rows: Floats, coefficients: Floats, at: slice) -> Floats:
         """Predictions for the working columns `at`, held within their observed range."""
-        mean, weight = self.mean[at], self.weight[at]
+        mean = self.mean[at]
+        weight = self.weight[at]
         return (rows @ coefficients).clip((self.low[at] - mean) * weight, (self.high[at] - mean) * weight)
 
     def numbers(self, guesses: Floats, j: int) -> Floats:
@@ -65,9 +69,10 @@ class Layout:
         values = self.mean[at] + guesses / np.where(self.weight[at] > 0, self.weight[at], 1)
         if self.levels[j] is not None:
             return values.round(9).argmax(axis=1).astype(np.float64)
-        low, high = self.low[at.start], self.high[at.start]
+        low = self.low[at.start]
+        high = self.high[at.start]
         if self.flag[j]:
-            return np.where(values[:, 0] - low > 0.500000001 * (high - low), high, low)
+            return np.where(values[:, 0] - low > _PAST_HALF * (high - low), high, low)
         return values[:, 0].clip(low, high)
 
 # %% ../../nbs/04_imputation/07_iterative.ipynb #22be34cd
@@ -77,6 +82,7 @@ def _cuts(n_rows: int, width: int) -> list[slice]:
 
 
 MOST_PREDICTORS = 400
+_SETTLED_CHANGE = 0.05  # a penalty that moves by a smaller share in a round is not tuned again
 
 
 def _blocks(table: Floats, rows: Ints) -> Iterator[tuple[Ints, Floats]]:
@@ -102,13 +108,15 @@ class Chain:
     """The working table during `fit`. A table with more rows than columns keeps its Gram matrix."""
 
     def __init__(self, columns: Columns, layout: Layout) -> None:
-        self.layout, self.table = layout, np.empty((len(columns[0]), len(layout.mean) + 1))
+        self.layout = layout
+        self.table = np.empty((len(columns[0]), len(layout.mean) + 1))
         for cut in _cuts(*self.table.shape):
             self.table[cut] = layout.table(columns, cut)
         self.gram = self.table.T @ self.table if len(self.table) > len(layout.mean) else None
         self.penalties: dict[int, float] = {}
         self.settled: set[int] = set()
-        self.lacks = self.used = np.empty(0, dtype=np.intp)
+        self.lacks = np.empty(0, dtype=np.intp)
+        self.used = np.empty(0, dtype=np.intp)
         self.closeness = None
         if self.gram is not None and len(layout.mean) > MOST_PREDICTORS:
             lengths = np.sqrt(self.gram.diagonal().clip(1e-12))
@@ -126,18 +134,22 @@ class Chain:
 
     def regress(self, j: int, lacks: Ints, without: list[int]) -> Floats:
         """The coefficients and intercept of column `j`, from the rows that have it, `without` some."""
-        span, n_rows = self.layout.span(j), len(self.table) - len(lacks)
+        span = self.layout.span(j)
+        n_rows = len(self.table) - len(lacks)
         used = self._predictors(span, without)
         if not (np.array_equal(used, self.used) and np.array_equal(lacks, self.lacks)):
-            self.lacks, self.used, self.summary = lacks, used, self._summarise(lacks, used)
-        at, (*summary, means) = slice(*used.searchsorted([span.start, span.stop]).tolist()), self.summary
+            self.lacks = lacks
+            self.used = used
+            self.summary = self._summarise(lacks, used)
+        at = slice(*used.searchsorted([span.start, span.stop]).tolist())
+        *summary, means = self.summary
         if len(summary) == 2:
             slopes = ridge_from_axes(summary[0], summary[1], n_rows, at)
         else:
             last = self.penalties.get(j)
             slopes, penalty = ridge(summary[0], n_rows, at, last or len(means), tune=j not in self.settled)
             self.penalties[j] = penalty
-            if last and abs(penalty / last - 1) < 0.05:
+            if last and abs(penalty / last - 1) < _SETTLED_CHANGE:
                 self.settled.add(j)
         coefficients = np.zeros((self.table.shape[1], slopes.shape[1]))
         coefficients[used] = _with_intercept(slopes, means, at)
@@ -156,7 +168,8 @@ class Chain:
 
     def update(self, j: int, lacks: Ints, coefficients: Floats) -> float:
         """Put new guesses into the gaps of column `j`, and return their mean squared change."""
-        at, moved = self.layout.span(j), 0.0
+        at = self.layout.span(j)
+        moved = 0.0
         for rows, block in _blocks(self.table, lacks):
             guesses = self.layout.predict(block, coefficients, at)
             change = guesses - block[:, at]
@@ -179,12 +192,16 @@ class Chain:
         return values.clip(0), vectors, means
 
 # %% ../../nbs/04_imputation/07_iterative.ipynb #232bfab3
+_COMPANION_SHARE = 0.9
+
+
 def companions(columns: Columns, order: list[int]) -> dict[int, list[int]]:
     """For each column in `order`, the later ones that lack over nine tenths of the rows that it lacks."""
-    marks, found = np.array([np.packbits(np.isnan(columns[j])) for j in order]), {}
+    marks = np.array([np.packbits(np.isnan(columns[j])) for j in order])
+    found = {}
     for place, j in enumerate(order):
         shared = np.bitwise_count(marks[place:] & marks[place]).sum(axis=1)
-        found[j] = [order[place + step] for step in np.flatnonzero(shared > 0.9 * shared[0])[1:]]
+        found[j] = [order[place + step] for step in np.flatnonzero(shared > _COMPANION_SHARE * shared[0])[1:]]
     return found
 
 # %% ../../nbs/04_imputation/07_iterative.ipynb #80ced4a2
@@ -222,29 +239,34 @@ class IterativeImputer(Imputer):
     _most_levels = 20
 
     def __init__(self, n_rounds: int = 5, *, add_indicator: bool = False) -> None:
-        self.n_rounds, self.add_indicator = n_rounds, add_indicator
+        self.n_rounds = n_rounds
+        self.add_indicator = add_indicator
 
     def _learn(self, columns: Columns) -> None:
         check_number("n_rounds", self.n_rounds, 1, whole=True)
-        missing, names = self.report_["missing"].to_numpy()[self.kept_], self.report_.index[self.kept_]
+        missing = self.report_["missing"].to_numpy()[self.kept_]
+        names = self.report_.index[self.kept_]
         self.order_ = sorted(range(len(columns)), key=lambda j: (-missing[j], names[j]))
         self.layout_ = Layout(columns, [self.levels_[j] for j in self.kept_])
         self.coefficients_: dict[int, list[Floats]] = {j: [] for j in self.order_ if missing[j]}
         moved = np.zeros((self.n_rounds, len(self.columns_)))
         if columns:
-            chain, later = Chain(columns, self.layout_), companions(columns, list(self.coefficients_))
+            chain = Chain(columns, self.layout_)
+            later = companions(columns, list(self.coefficients_))
             for turn, j in progress(list(product(range(self.n_rounds), self.coefficients_)), "Regressing"):
                 lacks = np.isnan(columns[j]).nonzero()[0]
                 self.coefficients_[j].append(chain.regress(j, lacks, [] if turn else later[j]))
                 moved[turn, self.kept_[j]] = chain.update(j, lacks, self.coefficients_[j][-1])
-            self.axes_, self.n_rows_ = chain.axes(), len(columns[0])
+            self.axes_ = chain.axes()
+            self.n_rows_ = len(columns[0])
         self.changes_ = np.sqrt(moved[:, self.kept_] @ missing / max(missing.sum(), 1))
         self.report_["last_change"] = np.sqrt(moved[-1])
 
     def _rounds_of(self, j: int) -> list[Floats]:
         if j in self.coefficients_:
             return self.coefficients_[j]
-        (values, vectors, means), at = self.axes_, self.layout_.span(j)
+        values, vectors, means = self.axes_
+        at = self.layout_.span(j)
         reserve = _with_intercept(ridge_from_axes(values, vectors, self.n_rows_, at), means, at)
         return [reserve] * len(self.changes_)
 
@@ -254,7 +276,8 @@ class IterativeImputer(Imputer):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw how far the fills moved in each round."""
         check_is_fitted(self)
-        ax, rounds = axes(ax), range(1, len(self.changes_) + 1)
+        ax = axes(ax)
+        rounds = range(1, len(self.changes_) + 1)
         ax.plot(rounds, self.changes_, marker="o")
         ax.set(xlabel="Round", ylabel="Change of the fills (standard deviations)", ylim=(0, None))
         ax.locator_params(axis="x", integer=True)

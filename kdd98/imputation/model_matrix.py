@@ -90,7 +90,8 @@ class ModelMatrix(Step):
         return (np.nan_to_num(values, nan=GAP)[:, None] == codes).astype(np.float64)
 
     def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
-        matrix, start = np.empty((len(frame), len(self.sources_)), order="F"), 0
+        matrix = np.empty((len(frame), len(self.sources_)), order="F")
+        start = 0
         for j, (centre, scale) in enumerate(zip(self.centres_, self.scales_, strict=True)):
             matrix[:, start : start + len(centre)] = (self._block(frame, j, len(centre)) - centre) / scale
             start += len(centre)

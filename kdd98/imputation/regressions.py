@@ -17,7 +17,10 @@ def centred(gram: Floats) -> tuple[Floats, Floats]:
     return gram[:-1, :-1] - np.outer(gram[-1, :-1], means), means
 
 # %% ../../nbs/04_imputation/06_regressions.ipynb #cdbd46ad
-LEAST_PENALTY, MOST_PENALTY = 1e-6, 1e4  # for each row, on standardised columns
+LEAST_PENALTY = 1e-6  # for each row, on standardised columns
+MOST_PENALTY = 1e4
+_MAX_UPDATES = 30
+_SETTLED_RATIO = 1.25  # a penalty that changes by a smaller factor is near enough
 
 
 def ridge(
@@ -28,9 +31,10 @@ def ridge(
     Returns the coefficients, with zeros for the target itself, and the penalty: with `tune`, the one that
     the evidence favours.
     """
-    products, total = gram[:, target].copy(), np.trace(gram[target, target])
+    products = gram[:, target].copy()
+    total = np.trace(gram[target, target])
     products[target] = 0
-    for _ in range(30):
+    for _ in range(_MAX_UPDATES):
         system = gram.copy().T  # symmetric, and now in the order that LAPACK reads
         system[target] = system[:, target] = 0
         np.fill_diagonal(system, system.diagonal() + penalty)
@@ -41,16 +45,19 @@ def ridge(
             break
         inverse = dtrtri(factor, lower=True, overwrite_c=True)[0].ravel("K")
         determined = len(gram) - penalty * (inverse @ inverse)
-        noise = (total - np.vdot(coefficients, products) - penalty * size) / max(
-            n_rows - 1 - determined, 1e-3
-        )
-        last, penalty = penalty, noise * determined / size
+        unexplained = total - np.vdot(coefficients, products) - penalty * size
+        noise = unexplained / max(n_rows - 1 - determined, 1e-3)
+        last = penalty
+        penalty = noise * determined / size
         penalty = min(max(penalty, LEAST_PENALTY * n_rows), MOST_PENALTY * n_rows)
-        if 0.8 < penalty / last < 1.25:
+        if 1 / _SETTLED_RATIO < penalty / last < _SETTLED_RATIO:
             break
     return coefficients, penalty
 
 # %% ../../nbs/04_imputation/06_regressions.ipynb #9c37cb19
+_N_PENALTIES = 61  # six for each power of ten between the least and the most
+
+
 def principal_axes(rows: Floats) -> tuple[Floats, Floats]:
     """The non-zero eigenvalues and the eigenvectors of `rows.T @ rows`, for a table of few rows."""
     values, vectors = eigh(rows @ rows.T, driver="evd", check_finite=False)
@@ -60,15 +67,15 @@ def principal_axes(rows: Floats) -> tuple[Floats, Floats]:
 # %% ../../nbs/04_imputation/06_regressions.ipynb #eb6c6bbf
 def ridge_from_axes(values: Floats, vectors: Floats, n_rows: int, target: slice) -> Floats:
     """The coefficients of `ridge`, from the eigenvalues and eigenvectors of the centred Gram matrix."""
-    penalties = n_rows * np.geomspace(LEAST_PENALTY, MOST_PENALTY, 61)
-    own, width = vectors[target], target.stop - target.start
+    penalties = n_rows * np.geomspace(LEAST_PENALTY, MOST_PENALTY, _N_PENALTIES)
+    own = vectors[target]
+    width = target.stop - target.start
     damped = own * (values / (values + penalties[:, None]))[:, None, :]
     corner = np.eye(width) - damped @ own.T
     misfit = penalties * (np.trace(np.linalg.inv(corner), axis1=1, axis2=2) - width)
     complexity = np.log1p(values / penalties[:, None]).sum(axis=1) + np.linalg.slogdet(corner)[1]
-    best = np.argmin(
-        (n_rows - 1) * np.log(np.maximum(misfit, 1e-12)) + complexity + 1e-6 * np.arange(61, 0, -1)
-    )
+    tie_break = 1e-6 * np.arange(_N_PENALTIES, 0, -1)  # in favour of the larger penalty
+    best = np.argmin((n_rows - 1) * np.log(np.maximum(misfit, 1e-12)) + complexity + tie_break)
     coefficients = vectors @ np.linalg.solve(corner[best], damped[best]).T
     coefficients[target] = 0
     return coefficients

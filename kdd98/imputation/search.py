@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.coding import Floats, Ints, Mask
 from ..core.running import kernel
-from .distances import Floors, Singles, distance, group_numbers
+from .distances import LowerBounds, Singles, distance, group_numbers
 
 # %% ../../nbs/04_imputation/04_search.ipynb #cf25b475
 Bytes = NDArray[np.uint8]
@@ -64,12 +64,12 @@ def _visit(
     donors: Floats,
     metric: Floats,
     has: Mask,
-    floors: Singles,
+    bounds: Singles,
     gaps: Ints,
     best: Floats,
     found: Keys,
 ) -> None:
-    keys, size = floors.view(np.int32), 64 * (1 + int(len(floors) ** 0.5) // 64)
+    keys, size = bounds.view(np.int32), 64 * (1 + int(len(bounds) ** 0.5) // 64)
     shelves = np.empty(size, dtype=np.int32)  # as many as each is long; some stay empty
     for shelf in range(size):
         shelves[shelf] = _lowest(keys[shelf * size : (shelf + 1) * size])
@@ -82,7 +82,7 @@ def _visit(
         shelf = _place_of(key, shelves)
         on_shelf = keys[shelf * size : (shelf + 1) * size]
         start = shelf * size + _place_of(key, on_shelf)
-        stop, lowest, still_open = start + 1, floors[start], 0
+        stop, lowest, still_open = start + 1, bounds[start], 0
         for slot in range(n_open):  # counting in place of branching: these tests are hard to predict
             gaps[still_open] = gaps[slot]
             still_open += lowest <= best[gaps[still_open], last]
@@ -90,10 +90,10 @@ def _visit(
         if visits > 2 * size:
             start, stop = shelf * size, shelf * size + len(on_shelf)
         for donor in range(start, stop):
-            n_wanted, floor, unvisited = 0, floors[donor], keys[donor] != NEVER
+            n_wanted, bound, unvisited = 0, bounds[donor], keys[donor] != NEVER
             for slot in range(n_open):
                 wanted[n_wanted] = gap = gaps[slot]
-                n_wanted += unvisited & has[donor, gap] & (floor <= best[gap, last])
+                n_wanted += unvisited & has[donor, gap] & (bound <= best[gap, last])
             if n_wanted:
                 exact = distance(receiver, donors[donor], weights, caps)
                 for slot in range(n_wanted):
@@ -103,11 +103,11 @@ def _visit(
 
 # %% ../../nbs/04_imputation/04_search.ipynb #0134fd8a
 @kernel()
-def _finish_floors(sums: Singles, counts: Singles, mismatches: NDArray[np.uint16], cost: np.float32) -> None:
+def _finish_bounds(sums: Singles, counts: Singles, mismatches: NDArray[np.uint16], cost: np.float32) -> None:
     for donor in range(len(sums)):
         total = sums[donor] + cost * np.float32(mismatches[donor])
-        floor = total / counts[donor] if total > np.float32(1e-25) else np.float32(0)  # tiny sums underflow
-        sums[donor] = floor * np.float32(0.999999) if counts[donor] > 0 else np.float32(np.inf)
+        bound = total / counts[donor] if total > np.float32(1e-25) else np.float32(0)  # tiny sums underflow
+        sums[donor] = bound * np.float32(0.999999) if counts[donor] > 0 else np.float32(np.inf)
 
 
 @kernel()
@@ -126,7 +126,7 @@ def _search(
     gaps = np.empty(lacks.shape[1], dtype=np.intp)
     for row in range(len(receivers)):
         _count_mismatches(codes[row], donor_codes, mismatches)
-        _finish_floors(sums[row], counts[pattern[row]], mismatches, cost)
+        _finish_bounds(sums[row], counts[pattern[row]], mismatches, cost)
         n_gaps = 0
         for group in range(len(gaps)):
             gaps[n_gaps] = group
@@ -149,7 +149,9 @@ class DonorSearch:
     def __init__(
         self, donors: Floats, centres: Floats, weights: Floats, nominal: Mask, gaps: dict[int, Ints]
     ) -> None:
-        self.donors, self.nominal, missing = np.ascontiguousarray(donors), nominal, np.isnan(donors)
+        self.donors = np.ascontiguousarray(donors)
+        self.nominal = nominal
+        missing = np.isnan(donors)
         incomplete = np.asarray(missing.any(axis=0))
         keys = [
             (incomplete[j] and missing[:, j].tobytes(), j in gaps and gaps[j].tobytes())
@@ -160,11 +162,11 @@ class DonorSearch:
         self.metric = np.array([weights, np.where(nominal, weights, np.inf) ** 2])
         self.cost = np.float32(self.metric[1, nominal].max(initial=0))
         self.codes = _folded(donors[:, nominal].T)
-        self.floors = Floors(donors, centres, np.where(nominal, 0, weights), self.groups)
+        self.bounds = LowerBounds(donors, centres, np.where(nominal, 0, weights), self.groups)
 
     def nearest(self, receivers: Floats, k: int) -> Keys:
         """For each receiver and group of columns that it lacks: `k` donors, nearest first, or -1."""
-        sums, counts, pattern = self.floors.to(receivers)
+        sums, counts, pattern = self.bounds.to(receivers)
         found = np.full((len(receivers), len(self.first), k), -1, dtype=np.int32)
         lacks = np.isnan(receivers.take(self.first, axis=1))
         levels = _folded(receivers[:, self.nominal]), self.codes, self.cost

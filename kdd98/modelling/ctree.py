@@ -45,7 +45,8 @@ def draw_tree(nodes: list[Node], boxes: dict[int, tuple[str, str, float]], ax: "
     ax = axes(ax, size=(min(max(4, 1.1 * len(ends)), 100), min(1.1 * depth + 1, 100)))
     centred: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7.5}
     for number, (branch, text, shade) in boxes.items():
-        node, x = nodes[number], across[number]
+        node = nodes[number]
+        x = across[number]
         if number:
             corner = 1 - node.depth
             ax.plot([across[node.parent], x, x], [corner, corner, -node.depth], "-", color=GREY, lw=0.8)
@@ -85,10 +86,14 @@ class _Tree(TableEstimator):
         return self.alpha, self.min_samples_split, self.min_samples_leaf, self.min_leaf_share, depth
 
     def _grow(self, frame: pd.DataFrame, target: NDArray[Any], n_classes: int, sample_weight: Any) -> Self:
-        limits, weights = self._limits(), as_weights(sample_weight, len(frame))
+        limits = self._limits()
+        weights = as_weights(sample_weight, len(frame))
         if not (counted := weights > 0).all():
-            frame, target, weights = frame.iloc[counted], target[counted], weights[counted]
-        coding, names = Coding(frame), [str(name) for name in self.columns_]
+            frame = frame.iloc[counted]
+            target = target[counted]
+            weights = weights[counted]
+        coding = Coding(frame)
+        names = [str(name) for name in self.columns_]
         grower = Grower(coding.matrix(frame), coding.nominal, names, target, weights, n_classes, *limits)
         self.nodes_ = grower.grow()
         cut = sorted({node.column for node in self.nodes_ if node.children})
@@ -109,7 +114,8 @@ class _Tree(TableEstimator):
         columns = {
             j: encode(frame.iloc[:, j], dict.fromkeys(levels) or None) for j, levels in self.levels_.items()
         }
-        leaves, arrived = np.empty(len(frame), dtype=np.intp), {0: np.arange(len(frame))}
+        leaves = np.empty(len(frame), dtype=np.intp)
+        arrived = {0: np.arange(len(frame))}
         while arrived:
             number, rows = arrived.popitem()
             node = self.nodes_[number]
@@ -132,7 +138,8 @@ class _ExplainedTree(_Tree):
     def _branch(self, number: int, most: int = 8) -> tuple[str, str]:
         """The column, and the condition on it, that lead from a node's parent to the node."""
         parent = self.nodes_[self.nodes_[number].parent]
-        side, column = parent.children.index(number), parent.column
+        side = parent.children.index(number)
+        column = parent.column
         text = condition(parent, side, self.levels_[column], column in self.dates_, most)
         return str(self.columns_[column]), text
 

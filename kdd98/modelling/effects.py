@@ -54,7 +54,8 @@ class NumberEffect:
         known = values[~np.isnan(values)]
         self.sources = [position]
         self.shift, self.knots = learn_scale(known, n_bends)
-        places, line = self._scaled(self.knots), self._scaled(known)
+        places = self._scaled(self.knots)
+        line = self._scaled(known)
         is_flag = bool(np.isin(known[:_FLAG_ROWS], self.knots[[0, -1]]).all())
         heights = (places - line.mean()) / (np.ptp(places) if is_flag else line.std())
         self.table = np.append(heights, 0)[:, None]
@@ -84,7 +85,9 @@ class NumberEffect:
 
     def value(self, columns: Any, weights: Floats) -> Floats:
         """The effect on each row, given the weights of its design."""
-        values, heights, places = columns[self.sources[0]], self.table @ weights, self._scaled(self.knots)
+        values = columns[self.sources[0]]
+        heights = self.table @ weights
+        places = self._scaled(self.knots)
         if len(places) == 2:
             slope = (heights[1] - heights[0]) / np.ptp(places)
             result = heights[0] + (self._scaled(values) - places[0]) * slope
@@ -129,7 +132,8 @@ class TableEffect:
     """A value for each cell of one nominal column, or for each combination of the cells of two columns."""
 
     def __init__(self, sources: list[int], cells: list[Cells], columns: Any) -> None:
-        self.sources, self.cells = sources, cells
+        self.sources = sources
+        self.cells = cells
         size = int(np.prod([cut.count for cut in cells]))
         self.shares = np.bincount(self._cell(columns), minlength=size) / len(columns[sources[0]])
         self.kinds = [LEVEL if len(sources) == 1 else PAIR] * int(np.count_nonzero(self.shares))

@@ -7,6 +7,7 @@ __all__ = ['MAX_LEVELS_SEARCHED', 'NEGLIGIBLE', 'BLOCK_CELLS', 'COLUMNS_TRIED', 
 # %% ../../nbs/06_modelling/02_growing.ipynb #63401b25
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -37,7 +38,8 @@ def best_candidate(left: Floats, totals: Floats, response: Response, least: floa
 def numeric_cut(values: Floats, response: Response, least: float) -> float | None:
     """The observed value at or below which rows go left."""
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-    ordered, running = values[order], response.sums[order].cumsum(axis=0)
+    ordered = values[order]
+    running = response.sums[order].cumsum(axis=0)
     ends = np.flatnonzero(ordered[:-1] < ordered[1:])
     best = best_candidate(running[ends], running[-1], response, least)
     return None if best is None else float(ordered[ends[best]])
@@ -99,13 +101,15 @@ class Node:
 
 # %% ../../nbs/06_modelling/02_growing.ipynb #ae816377
 NEGLIGIBLE = np.sqrt(np.finfo(float).tiny)
+_P_TOLERANCE = 1e-6  # p-values that differ by a smaller share than this are tied
 
 
 def by_evidence(statistics: Floats, raw: Floats, eligible: Mask, names: list[str]) -> Iterator[int]:
     """The eligible columns, the most significant first."""
-    waiting, floor = np.flatnonzero(eligible), NEGLIGIBLE / max(1, np.count_nonzero(~np.isnan(raw)))
+    waiting = np.flatnonzero(eligible)
+    negligible = NEGLIGIBLE / max(1, np.count_nonzero(~np.isnan(raw)))
     while len(waiting):
-        tied = waiting[raw[waiting] <= raw[waiting].min() * (1 + 1e-6) + floor]
+        tied = waiting[raw[waiting] <= raw[waiting].min() * (1 + _P_TOLERANCE) + negligible]
         tied = tied[statistics[tied] >= statistics[tied].max() * (1 - TOLERANCE)]
         best = min(tied.tolist(), key=names.__getitem__)
         yield best
@@ -138,7 +142,8 @@ class Grower:
 
     def tests(self, rows: Ints, response: Response) -> tuple[Floats, Ints]:
         """The statistic and the degrees of freedom of every column in these rows."""
-        statistics, freedom = np.zeros(len(self.names)), np.zeros(len(self.names), dtype=np.intp)
+        statistics = np.zeros(len(self.names))
+        freedom = np.zeros(len(self.names), dtype=np.intp)
         width = max(1, BLOCK_CELLS // len(rows))
         for kind, test in [(~self.nominal, numeric_tests), (self.nominal, nominal_tests)]:
             columns = np.flatnonzero(kind)
@@ -156,7 +161,7 @@ class Grower:
         raw, adjusted = p_values(statistics, freedom)
         least = max(self.min_leaf, np.ceil(self.min_leaf_share * node.size))
         ranked = by_evidence(statistics, raw, adjusted < self.alpha, self.names)
-        for _, column in zip(range(COLUMNS_TRIED), ranked, strict=False):
+        for column in islice(ranked, COLUMNS_TRIED):
             values = self.matrix[rows, column]
             if self.nominal[column] and (levels := nominal_cut(values, response, least)):
                 node.levels = levels
@@ -164,7 +169,9 @@ class Grower:
                 node.threshold = threshold
             else:
                 continue
-            node.column, node.statistic, node.p_value = column, statistics[column], adjusted[column]
+            node.column = column
+            node.statistic = statistics[column]
+            node.p_value = adjusted[column]
             left, right = (self.weights[rows[side]].sum() for side in node.sides(values))
             node.left_is_larger = bool(left >= right * (1 - TOLERANCE))
             return node.goes_left(values)
@@ -172,7 +179,8 @@ class Grower:
 
     def value(self, rows: Ints) -> Floats:
         """The class shares, or the mean, of these rows."""
-        target, weights = self.target[rows], self.weights[rows]
+        target = self.target[rows]
+        weights = self.weights[rows]
         if self.n_classes:
             return np.bincount(target.astype(np.intp), weights, self.n_classes) / weights.sum()
         return np.array([np.average(target, weights=weights)])

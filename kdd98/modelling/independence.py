@@ -44,7 +44,9 @@ class Response:
         if self.is_quantity:
             squares = totals[..., 2:] - divisors * self.means(totals)
             divisors = np.where(squares > TOLERANCE * totals[..., 2:], squares, 0)
-        rank = (divisors > 0).sum(axis=-1) - (not self.is_quantity)
+        rank = (divisors > 0).sum(axis=-1)
+        if not self.is_quantity:
+            rank = rank - 1  # the last class is known from the others
         return 1 / np.where(divisors > 0, divisors, np.inf), np.maximum(rank, 0)
 
 # %% ../../nbs/06_modelling/01_independence.ipynb #beebca2b
@@ -57,13 +59,14 @@ def numeric_tests(values: Floats, response: Response) -> tuple[Floats, Ints]:
         shifted[gaps] = 0
         totals = ~gaps.T @ response.sums
     products = shifted.T @ response.sums
-    size, column_sum = totals[:, 0], products[:, 0]
+    size = totals[:, 0]
+    column_sum = products[:, 0]
     squares = response.sums[:, 0] @ np.square(shifted, out=shifted)
     squares -= column_sum**2 / np.where(size > 0, size, 1)
     centred = products[:, response.part] - column_sum[:, None] * response.means(totals)
     precision, rank = response.precision(totals)
     explained = (centred**2 * precision).sum(axis=1) / np.where(squares > 0, squares, np.inf)
-    return np.maximum(size - 1, 0) * explained, rank * (squares > 0)
+    return np.maximum(size - 1, 0) * explained, np.where(squares > 0, rank, 0)
 
 # %% ../../nbs/06_modelling/01_independence.ipynb #49401f5b
 def level_sums(codes: Floats, response: Response) -> tuple[Ints, Ints, Floats]:

@@ -6,6 +6,7 @@ __all__ = ['Design', 'N_PARTS', 'loss', 'residual', 'curvature', 'penalties', 'P
 
 # %% ../../nbs/06_modelling/07_shrinkage.ipynb #4ef7fab8
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,30 +34,39 @@ def curvature(eta: Floats, binary: bool) -> Floats:
 
 # %% ../../nbs/06_modelling/07_shrinkage.ipynb #2442d381
 _FIRST_GUESS = np.array([0.002, 0.0005, 0.005, 0.02])  # variances of lines, curves, levels and pairs
-_IMAGINARY = 2
+_PRIOR_STRENGTH = 2
+_N_UPDATES = 8
+_NO_PENALTY = 1e-8  # on the intercept; not quite 0, so that the matrix can always be inverted
+_TYPICAL_RANGE = (1e-7, 10)  # these limits keep every penalty finite and above 0
+_MAX_VARIANCE = 100
 
 
 def penalties(hessian: Floats, target: Floats, groups: Ints, kinds: Ints) -> tuple[Floats, Floats]:
     """The penalty of each weight, and the weights that solve (hessian + penalties) @ weights = target."""
-    typical, variances = _FIRST_GUESS, _FIRST_GUESS[kinds]
-    for _ in range(8):
-        penalty = np.append(1e-8, 1 / variances[groups])
+    typical = _FIRST_GUESS
+    variances = _FIRST_GUESS[kinds]
+    n_kinds = len(_FIRST_GUESS)
+    for _ in range(_N_UPDATES):
+        penalty = np.append(_NO_PENALTY, 1 / variances[groups])
         root = lapack.dtrtri(lapack.dpotrf(hessian + np.diag(penalty))[0])[0]
         weights = root @ (root.T @ target)
         determined = np.bincount(groups, 1 - (penalty * np.einsum("ij,ij->i", root, root))[1:], len(kinds))
         squares = np.bincount(groups, weights[1:] ** 2, len(kinds))
-        growth = (np.bincount(kinds, squares / variances, 4) + 1e-9) / (
-            np.bincount(kinds, determined, 4) + 1e-9
-        )
-        typical = (typical * growth).clip(1e-7, 10)
-        variances = ((squares + _IMAGINARY * typical[kinds]) / (determined.clip(0) + _IMAGINARY)).clip(
-            max=100
-        )
+        seen = np.bincount(kinds, squares / variances, n_kinds) + 1e-9  # a kind with no group stays as it is
+        expected = np.bincount(kinds, determined, n_kinds) + 1e-9
+        typical = (typical * (seen / expected)).clip(*_TYPICAL_RANGE)
+        variances = (squares + _PRIOR_STRENGTH * typical[kinds]) / (determined.clip(0) + _PRIOR_STRENGTH)
+        variances = variances.clip(max=_MAX_VARIANCE)
     return penalty, weights
 
 # %% ../../nbs/06_modelling/07_shrinkage.ipynb #deeda0f9
 Design = NDArray[np.float32]
 N_PARTS = 5
+_BLOCK_CASES = 8_192  # summed in single precision before they join the total
+_JITTER = 1e-5  # rounding must not leave a direction without curvature
+_MAX_NEWTON_STEPS = 10
+_MAX_HALVINGS = 20
+_SMALL_STEP = 1e-3  # a mean change of the linear predictor that ends the descent
 
 
 @dataclass
@@ -83,18 +93,19 @@ class Problem:
     def hessian(self, eta: Floats, part: slice) -> Floats:
         """The curvature of the loss of the cases in `part`."""
         roots = np.sqrt(self.weights[part] * curvature(eta[part], self.binary)).astype(np.float32)
-        total, cases = np.zeros((len(self.design),) * 2), self.design[:, part]
-        for start in range(0, len(roots), 8_192):
-            block = cases[:, start : start + 8_192] * roots[start : start + 8_192]
+        total = np.zeros((len(self.design),) * 2)
+        cases = self.design[:, part]
+        for start in range(0, len(roots), _BLOCK_CASES):
+            block = cases[:, start : start + _BLOCK_CASES] * roots[start : start + _BLOCK_CASES]
             total += block @ block.T
-        return total + np.diag(
-            1e-5 * total.diagonal()
-        )  # rounding must not leave a direction without curvature
+        return total + np.diag(_JITTER * total.diagonal())
 
     def dispersion(self, eta: Floats) -> float:
         """The variance of a residual, relative to its curvature."""
+        if self.binary:
+            return 1.0
         squares = residual(eta, self.y, self.binary) ** 2
-        return 1.0 if self.binary else max(float(np.average(squares, weights=self.weights)), 1e-3)
+        return max(float(np.average(squares, weights=self.weights)), 1e-3)
 
 
 def descend(problem: Problem, beta: Floats, hessian: Floats, penalty: Floats) -> Floats:
@@ -103,34 +114,41 @@ def descend(problem: Problem, beta: Floats, hessian: Floats, penalty: Floats) ->
     def objective(eta: Floats, beta: Floats) -> Any:
         return problem.weights @ loss(eta, problem.y, problem.binary) + penalty @ beta**2 / 2
 
-    factor, eta = cho_factor(hessian + np.diag(penalty)), problem.eta(beta)
-    for _ in range(10):
+    factor = cho_factor(hessian + np.diag(penalty))
+    eta = problem.eta(beta)
+    for _ in range(_MAX_NEWTON_STEPS):
         step = cho_solve(factor, problem.gradient(eta) - penalty * beta)
-        change, before = problem.eta(step), objective(eta, beta)
-        if np.abs(change).mean() < 1e-3:
+        change = problem.eta(step)
+        before = objective(eta, beta)
+        if np.abs(change).mean() < _SMALL_STEP:
             return beta + step
-        size = next(
-            (s for s in 0.5 ** np.arange(20) if objective(eta + s * change, beta + s * step) < before), 0
-        )
-        beta, eta = beta + size * step, eta + size * change
+        sizes = 0.5 ** np.arange(_MAX_HALVINGS)
+        size = next((s for s in sizes if objective(eta + s * change, beta + s * step) < before), 0)
+        beta = beta + size * step
+        eta = eta + size * change
     return beta
 
 # %% ../../nbs/06_modelling/07_shrinkage.ipynb #30bfc642
+_MAX_ROUNDS = 8
+_SETTLED = 0.1  # if the linear predictor moves less in a round, the curvature is not worth forming again
+
+
 def fit_weights(problem: Problem) -> tuple[Floats, list[Floats]]:
     """The weights under penalties that set themselves, and the curvature of each part."""
     mean = np.average(problem.y, weights=problem.weights)
     beta = np.zeros(len(problem.design))
     beta[0] = np.log(mean / (1 - mean) if problem.binary else mean)
     hessians: list[Floats] = []
-    for _ in range(8):
+    for _ in range(_MAX_ROUNDS):
         eta = problem.eta(beta)
         if problem.binary or not hessians:
-            hessians = thread_map(lambda part, eta=eta: problem.hessian(eta, part), problem.parts)  # type: ignore[misc]
-        hessian, noise = np.sum(hessians, axis=0), problem.dispersion(eta)
+            hessians = thread_map(partial(problem.hessian, eta), problem.parts)
+        hessian = np.sum(hessians, axis=0)
+        noise = problem.dispersion(eta)
         target = hessian @ beta + problem.gradient(eta)
         penalty = penalties(hessian / noise, target / noise, problem.groups, problem.kinds)[0]
         beta = descend(problem, beta, hessian, penalty * noise)
-        if np.std(problem.eta(beta) - eta) < 0.1:
+        if np.std(problem.eta(beta) - eta) < _SETTLED:
             break
     return beta, hessians
 
@@ -138,13 +156,16 @@ def fit_weights(problem: Problem) -> tuple[Floats, list[Floats]]:
 def held_out(problem: Problem, beta: Floats, hessians: list[Floats]) -> Floats:
     """Each case's linear predictor, by a model one Newton step from `beta` that has not seen its part."""
     eta = problem.eta(beta)
-    hessian, gradient, noise = np.sum(hessians, axis=0), problem.gradient(eta), problem.dispersion(eta)
+    hessian = np.sum(hessians, axis=0)
+    gradient = problem.gradient(eta)
+    noise = problem.dispersion(eta)
 
     def without(k: int) -> Floats:
         rest = hessian - hessians[k]
         target = rest @ beta + gradient - problem.gradient(eta, problem.parts[k])
         weights = penalties(rest / noise, target / noise, problem.groups, problem.kinds)[1]
-        return problem.eta(weights - np.eye(1, len(beta))[0] * weights[0], problem.parts[k])
+        weights[0] = 0  # the intercept is fitted afterwards
+        return problem.eta(weights, problem.parts[k])
 
     return np.concatenate(thread_map(without, range(len(hessians))))
 

@@ -5,6 +5,7 @@ __all__ = ['REJECTED', 'TENTATIVE', 'CONFIRMED', 'DECISIONS', 'Blocks', 'FEWEST_
            'with_shadows', 'binned_blocks', 'model_scores', 'plot_rounds', 'Boruta']
 
 # %% ../../nbs/05_selection/03_boruta.ipynb #7239b5c9
+import math
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -36,21 +37,30 @@ def decide(hits: Ints, rounds: int, level: float) -> Ints:
     return np.where(significant, np.where(2 * hits > rounds, CONFIRMED, REJECTED), TENTATIVE)
 
 # %% ../../nbs/05_selection/03_boruta.ipynb #26b018e8
+_FNV_PRIME = np.uint64(1099511628211)  # the multiplier of the Fowler-Noll-Vo hash
+_N_HALVINGS = 32  # random ways to part three classes or more into two groups
+
+
 class Rounds:
     """A table and its target, and the random draws that make up one round after another."""
 
     def __init__(
         self, frame: pd.DataFrame, y: NDArray[Any], classes: Ints | None, weights: Floats, seed: int
     ) -> None:
-        self.frame, self.y, self.classes, self.weights = frame, y, classes, weights
-        self.table, self.rng = bin_table(frame), np.random.default_rng(seed)
+        self.frame = frame
+        self.y = y
+        self.classes = classes
+        self.weights = weights
+        self.table = bin_table(frame)
+        self.rng = np.random.default_rng(seed)
         self.ranks = pd.Series(y if classes is None else classes).rank().to_numpy()
         bins = self.table.bins
         varying = np.flatnonzero(bins.min(axis=1) < bins.max(axis=1))
         by_content = sorted(varying, key=lambda j: np.bincount(bins[j], self.ranks).tolist())
-        self.columns, digest = np.array(by_content, dtype=np.intp), np.zeros(len(y), dtype=np.uint64)
+        self.columns = np.array(by_content, dtype=np.intp)
+        digest = np.zeros(len(y), dtype=np.uint64)
         for j in self.columns:
-            digest = digest * np.uint64(1099511628211) + bins[j]
+            digest = digest * _FNV_PRIME + bins[j]
         order = np.lexsort([weights, digest, self.ranks])
         self.groups = [order] if classes is None else np.split(order, np.bincount(classes).cumsum()[:-1])
 
@@ -65,26 +75,28 @@ class Rounds:
         if self.classes is None:
             return self.ranks[rows][None] / len(self.y)
         n_classes = len(self.groups)
-        halves = [self.rng.permutation(n_classes) % 2 for _ in range(1 if n_classes == 2 else 32)]
+        halves = [self.rng.permutation(n_classes) % 2 for _ in range(1 if n_classes == 2 else _N_HALVINGS)]
         return np.array(halves, dtype=np.float64).take(self.classes[rows], axis=1)
 
 # %% ../../nbs/05_selection/03_boruta.ipynb #235492b8
 Blocks = list[tuple[Ints, Ints]]
-FEWEST_SHADOWS, ENOUGH_SHADOWS = 10, 100
+FEWEST_SHADOWS = 10
+ENOUGH_SHADOWS = 100
 
 
 def with_shadows(rounds: Rounds, live: Ints, rows: Ints) -> Blocks:
     """The live columns at `rows`, then their shadows, and more shadows if those are too few."""
     rejected = rounds.rng.permutation(rounds.columns[~np.isin(rounds.columns, live)])
-    casting = np.append(live, rejected)[: max(len(live), ENOUGH_SHADOWS, len(rounds.columns) // 5)]
-    copies = -(-FEWEST_SHADOWS // len(casting))
-    return [(live, rows), *((casting, rounds.rng.permutation(rows)) for _ in range(copies))]
+    shadowed = np.append(live, rejected)[: max(len(live), ENOUGH_SHADOWS, len(rounds.columns) // 5)]
+    copies = math.ceil(FEWEST_SHADOWS / len(shadowed))
+    return [(live, rows), *((shadowed, rounds.rng.permutation(rows)) for _ in range(copies))]
 
 
 def binned_blocks(table: Binned, blocks: Blocks) -> Binned:
     """The blocks side by side, as bins."""
     reads = [(j, rows) for columns, rows in blocks for j in columns]
-    bins, columns = np.empty((len(reads), len(blocks[0][1])), dtype=np.uint8), [j for j, _ in reads]
+    bins = np.empty((len(reads), len(blocks[0][1])), dtype=np.uint8)
+    columns = [j for j, _ in reads]
     for out, (j, rows) in zip(bins, reads, strict=True):
         table.bins[j].take(rows, out=out, mode="clip")
     return Binned(bins, table.n_bins[columns], table.nominal[columns])
@@ -94,7 +106,8 @@ def model_scores(rounds: Rounds, blocks: Blocks, estimator: Any) -> Floats:
     """The importance of each column of the blocks to the user's own model."""
     parts = [rounds.frame.iloc[rows, columns].reset_index(drop=True) for columns, rows in blocks]
     frame = pd.concat(parts, axis=1, ignore_index=True).add_prefix("x")
-    rows, columns = blocks[0][1], np.arange(frame.shape[1])
+    rows = blocks[0][1]
+    columns = np.arange(frame.shape[1])
     weights = rounds.weights[rows] if np.ptp(rounds.weights) else None
     learner = Learner(estimator, frame, rounds.y[rows], int(rounds.rng.integers(2**31)), weights)
     return learner.importances(learner.fit(columns), columns)
@@ -103,7 +116,8 @@ def model_scores(rounds: Rounds, blocks: Blocks, estimator: Any) -> Floats:
 def plot_rounds(history: pd.DataFrame, shadows: Floats, report: pd.DataFrame, top: int, ax: Any) -> "Axes":
     """Draw the scores of the `top` columns, of the pooled others and of the best shadow."""
     colours = {"confirmed": BLUE, "tentative": ORANGE, "rejected": RED, "best shadow": GREY}
-    scores, decisions = history.to_numpy(), report["decision"].to_numpy()
+    scores = history.to_numpy()
+    decisions = report["decision"].to_numpy()
     order = np.argsort(-report["median_score"].to_numpy(), kind="stable")
     boxes = [(plain(history.columns[j], 30), scores[:, j], decisions[j]) for j in order[:top]]
     for decision in DECISIONS[::-1]:
@@ -189,22 +203,32 @@ class Boruta(Selector):
         max_samples: int = 10_000,
         n_jobs: int | None = None,
     ) -> None:
-        self.max_iter, self.random_state, self.estimator = max_iter, random_state, estimator
-        self.tentative, self.alpha, self.n_estimators = tentative, alpha, n_estimators
-        self.max_depth, self.max_samples, self.n_jobs = max_depth, max_samples, n_jobs
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.estimator = estimator
+        self.tentative = tentative
+        self.alpha = alpha
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.max_samples = max_samples
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Run rounds until every column is decided. Rows of weight 0 take no part."""
         _check_parameters(self)
         frame = fit_frame(self, X)
-        target, weights = as_target(y, len(frame)), as_weights(sample_weight, len(frame))
+        target = as_target(y, len(frame))
+        weights = as_weights(sample_weight, len(frame))
         if not (counted := weights > 0).all():
-            frame, target, weights = frame[counted], target[counted], weights[counted]
+            frame = frame[counted]
+            target = target[counted]
+            weights = weights[counted]
         classes = target_classes(target, self.estimator, "Boruta")
         rounds = Rounds(frame, target, classes, weights, draw_seed(self.random_state))
         decisions, scores, self.shadow_history_ = _play(self, rounds)
         self.history_ = pd.DataFrame(scores, pd.RangeIndex(1, len(scores) + 1, name="round"), frame.columns)
-        self.n_iter_, self.report_ = len(scores), _report(self, decisions)
+        self.n_iter_ = len(scores)
+        self.report_ = _report(self, decisions)
         self._keep(self.report_["kept"].to_numpy())
         return self
 
@@ -216,8 +240,11 @@ class Boruta(Selector):
 # %% ../../nbs/05_selection/03_boruta.ipynb #89a017bd
 def _play(boruta: Boruta, rounds: Rounds) -> tuple[Ints, Floats, Floats]:
     """The decisions, each round's scores, and each round's best shadow."""
-    width, history, shadows = rounds.frame.shape[1], [], []
-    decisions, hits = np.full(width, REJECTED), np.zeros(width, dtype=np.intp)
+    width = rounds.frame.shape[1]
+    history = []
+    shadows = []
+    decisions = np.full(width, REJECTED)
+    hits = np.zeros(width, dtype=np.intp)
     decisions[rounds.columns] = TENTATIVE
     for number in progress(range(1, boruta.max_iter + 1), "Boruta", unit="round"):
         if not (undecided := decisions == TENTATIVE).any():
@@ -232,18 +259,30 @@ def _play(boruta: Boruta, rounds: Rounds) -> tuple[Ints, Floats, Floats]:
     return decisions, np.reshape(history, (len(history), width)), np.array(shadows)
 
 
+def _enough_trees(n_rows: int, n_columns: int) -> int:
+    """More trees for a short table, whose scores are noisy, and for a wide one, to try each column often."""
+    for_rows = 200 if n_rows > 1000 else 400
+    for_columns = int(8 * n_columns**0.5)
+    return max(for_rows, for_columns)
+
+
 def _scores(boruta: Boruta, rounds: Rounds, blocks: Blocks) -> Floats:
     if boruta.estimator is not None:
         return model_scores(rounds, blocks, boruta.estimator)
-    table, rows = binned_blocks(rounds.table, blocks), blocks[0][1]
-    auto = max(200 if len(rows) > 1000 else 400, int(8 * len(table.bins) ** 0.5))
-    n_trees = auto if boruta.n_estimators == "auto" else int(boruta.n_estimators)
-    targets, weights = rounds.targets(rows), rounds.weights[rows]
+    table = binned_blocks(rounds.table, blocks)
+    rows = blocks[0][1]
+    if boruta.n_estimators == "auto":
+        n_trees = _enough_trees(len(rows), len(table.bins))
+    else:
+        n_trees = int(boruta.n_estimators)
+    targets = rounds.targets(rows)
+    weights = rounds.weights[rows]
     return z_scores(table, targets, weights, n_trees, boruta.max_depth, rounds.rng, boruta.n_jobs)
 
 
 def _report(boruta: Boruta, decisions: Ints) -> pd.DataFrame:
-    history, shadows = boruta.history_, pd.Series(boruta.shadow_history_, boruta.history_.index)
+    history = boruta.history_
+    shadows = pd.Series(boruta.shadow_history_, boruta.history_.index)
     medians = history.median().to_numpy()
     settled = {"median": medians > shadows.median(), "keep": True, "drop": False}[boruta.tentative]
     columns = {

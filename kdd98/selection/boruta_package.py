@@ -22,7 +22,8 @@ from .importance import target_classes
 # %% ../../nbs/05_selection/04_boruta_package.ipynb #0450dc7b
 def filled_codes(frame: pd.DataFrame) -> NDArray[np.float32]:
     """The table as numbers without gaps, one column for each of its columns."""
-    coding, matrix = Coding(frame), np.empty(frame.shape, dtype=np.float32, order="F")
+    coding = Coding(frame)
+    matrix = np.empty(frame.shape, dtype=np.float32, order="F")
     for j, nominal in enumerate(coding.nominal):
         values = coding.column(frame, j)
         fill = GAP if nominal else median(values, default=GAP)
@@ -34,7 +35,8 @@ class _Counted:
     """A forest that moves a progress bar each time it is fitted."""
 
     def __init__(self, forest: Any, bar: Any) -> None:
-        self.forest, self.bar = forest, bar
+        self.forest = forest
+        self.bar = bar
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.forest, name)
@@ -82,8 +84,10 @@ class BorutaPackage(Selector):
         keep_tentative: bool = True,
         n_jobs: int | None = None,
     ) -> None:
-        self.max_iter, self.random_state = max_iter, random_state
-        self.keep_tentative, self.n_jobs = keep_tentative, n_jobs
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.keep_tentative = keep_tentative
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
         """Run the package on the table."""
@@ -95,7 +99,9 @@ class BorutaPackage(Selector):
             RandomForestRegressor() if classes is None else RandomForestClassifier(class_weight="balanced")
         )
         forest.set_params(max_depth=5, n_jobs=thread_count(self.n_jobs))
-        decisions, ranks, self.n_iter_ = np.array([], dtype=str), np.array([], dtype=np.intp), 0
+        decisions = np.array([], dtype=str)
+        ranks = np.array([], dtype=np.intp)
+        self.n_iter_ = 0
         if frame.shape[1]:
             with progress(None, "boruta package", total=self.max_iter - 1, unit="round") as bar:
                 seed = draw_seed(self.random_state)
@@ -104,7 +110,8 @@ class BorutaPackage(Selector):
             decisions = np.select(
                 [package.support_weak_, package.support_], ["tentative", "confirmed"], "rejected"
             )
-            ranks, self.n_iter_ = package.ranking_, len(package.importance_history_) - 1
+            ranks = package.ranking_
+            self.n_iter_ = len(package.importance_history_) - 1
         kept = decisions == "confirmed"
         if self.keep_tentative:
             kept |= decisions == "tentative"

@@ -47,11 +47,11 @@ def _model(kind: str, continuous: bool) -> Any:
     from sklearn.linear_model import LogisticRegression, Ridge
     from sklearn.svm import SVC, SVR
 
-    return {
-        "linear": (LogisticRegression(max_iter=1000), Ridge()),
-        "forest": (None, None),  # RFE's own forest, which suits itself to the target
-        "svm": (SVC(), SVR()),
-    }[kind][continuous]
+    if kind == "linear":
+        return Ridge() if continuous else LogisticRegression(max_iter=1000)
+    if kind == "svm":
+        return SVR() if continuous else SVC()
+    return None  # RFE's own forest, which suits itself to the target
 
 
 def handles_quantity(name: str) -> bool:

@@ -39,13 +39,17 @@ def information_gain(counts: Ints) -> float:
 def gain_ratio(counts: Ints) -> float:
     """Information gain as a share of the entropy of the table's rows."""
     gain = information_gain(counts)
-    return gain and gain / entropy(counts.sum(axis=1))
+    if gain == 0:
+        return 0.0
+    return gain / entropy(counts.sum(axis=1))
 
 
 def symmetrical_uncertainty(counts: Ints) -> float:
     """The share of information that the rows and the columns of a two-way table have in common."""
     gain = information_gain(counts)
-    return gain and 2 * gain / (entropy(counts.sum(axis=1)) + entropy(counts.sum(axis=0)))
+    if gain == 0:
+        return 0.0
+    return 2 * gain / (entropy(counts.sum(axis=1)) + entropy(counts.sum(axis=0)))
 
 # %% ../../nbs/05_selection/06_contingency.ipynb #15a78bf9
 def chi_squared(counts: Ints) -> float:

@@ -31,7 +31,8 @@ def entropy(counts: Ints) -> float:
 def in_order(values: Floats, classes: Ints) -> tuple[Floats, Ints]:
     """The known values in rising order, and the class of each."""
     if (gaps := np.isnan(values)).any():
-        values, classes = values[~gaps], classes[~gaps]
+        values = values[~gaps]
+        classes = classes[~gaps]
     order = values.argsort()
     return values[order], classes[order]
 
@@ -66,7 +67,8 @@ def _best_cut(values: Floats, classes: Ints, counts: Ints, bits: Floats) -> tupl
 def _pays(left: list[int], total: list[int], n_cuts: int, bits: Floats) -> bool:
     """Whether a cut saves more bits than it takes to describe."""
     right = [whole - part for whole, part in zip(total, left, strict=True)]
-    price, saving = log2(n_cuts) + log2(3 ** (len(total) - total.count(0)) - 2), 0.0
+    price = log2(n_cuts) + log2(3 ** (len(total) - total.count(0)) - 2)
+    saving = 0.0
     for sign, counts in [(1, total), (-1, left), (-1, right)]:
         needed = sign * (bits.item(sum(counts)) - sum(map(bits.item, counts)))
         saving += needed
@@ -75,14 +77,16 @@ def _pays(left: list[int], total: list[int], n_cuts: int, bits: Floats) -> bool:
 
 # %% ../../nbs/05_selection/05_discretizer.ipynb #a724dca4
 def _midway(values: Floats, places: Ints) -> Floats:
-    below, above = values[places - 1], values[places]
+    below = values[places - 1]
+    above = values[places]
     middle = below / 2 + above / 2
     return np.where(middle < above, middle, below)  # neighbouring floats have none between them
 
 
 def mdl_cuts(values: Floats, classes: Ints, bits: Floats) -> Floats:
     """Fayyad and Irani's cuts of sorted values; `bits` is a `bits_table` of at least their length."""
-    places, pending = [], [(0, len(values), np.bincount(classes))]
+    places = []
+    pending = [(0, len(values), np.bincount(classes))]
     while pending:
         start, stop, total = pending.pop()
         counts = np.zeros((3, len(total)), dtype=np.intp)
@@ -110,7 +114,9 @@ class Cutter:
     def __init__(self, classes: Ints, n_bins: int | None) -> None:
         if n_bins is not None:
             check_number("n_bins", n_bins, 2, whole=True)
-        self.classes, self.n_bins, self.bits = classes, n_bins, bits_table(len(classes))
+        self.classes = classes
+        self.n_bins = n_bins
+        self.bits = bits_table(len(classes))
 
     def cuts(self, values: Floats) -> Floats:
         """The cuts of one numeric column, which may have gaps."""
@@ -119,11 +125,14 @@ class Cutter:
         return quantile_cuts(np.sort(values[~np.isnan(values)]), self.n_bins)
 
 # %% ../../nbs/05_selection/05_discretizer.ipynb #3bbbe6e2
+_MAX_CUTS_COMPARED = 32  # with more, a binary search is quicker than comparing with each
+
+
 def bin_numbers(values: Floats, cuts: Floats) -> Ints:
     """The number of cuts below each value; for a gap, any number."""
-    if len(cuts) > 32:
+    if len(cuts) > _MAX_CUTS_COMPARED:
         return cuts.searchsorted(values)
-    return (cuts[:, None] < values).sum(axis=0, dtype=np.uint8).astype(np.intp)  # quicker than a search
+    return (cuts[:, None] < values).sum(axis=0, dtype=np.uint8).astype(np.intp)
 
 # %% ../../nbs/05_selection/05_discretizer.ipynb #a937bf3b
 class MDLDiscretizer(Step):

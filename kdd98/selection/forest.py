@@ -19,7 +19,8 @@ from ..core.running import kernel, thread_map
 Bins = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 Rows = NDArray[np.uint32]
-NUMBER_BINS, MAX_BINS = 31, 64
+NUMBER_BINS = 31
+MAX_BINS = 64
 
 
 def rank_bins(values: Floats) -> Bins:
@@ -52,7 +53,8 @@ class Binned(NamedTuple):
 
 def bin_table(frame: pd.DataFrame) -> Binned:
     """Cut every column of a raw table into bins."""
-    coding, bins = Coding(frame), np.empty(frame.shape[::-1], dtype=np.uint8)
+    coding = Coding(frame)
+    bins = np.empty(frame.shape[::-1], dtype=np.uint8)
     for j, nominal in enumerate(coding.nominal):
         bins[j] = (bin_levels if nominal else rank_bins)(np.ascontiguousarray(coding.column(frame, j)))
     return Binned(bins, bins.max(axis=1).astype(np.intp) + 1, coding.nominal)
@@ -190,7 +192,9 @@ def _add_losses(
                 out[permuted] += weights[row] * ((y[row] - means[at]) ** 2 - loss)
 
 # %% ../../nbs/05_selection/01_forest.ipynb #55c2e32d
-BATCH, IN_BAG_PER_MILLE, LEAF_ROWS = 20, 632, 3
+BATCH = 20  # trees in one piece of work for a thread
+IN_BAG_PER_MILLE = 632  # the share of the rows that a bootstrap sample holds: 1 - 1/e
+LEAF_ROWS = 3
 
 
 @kernel()
@@ -232,11 +236,14 @@ def z_scores(
 
     Each tree learns one row of `targets`, drawn at random, whose values lie from 0 to 1.
     """
-    (width, n_rows), weights = table.bins.shape, weights / weights.mean()
-    tallies, states = as_tallies(targets, weights), rng.integers(2**63, size=n_trees, dtype=np.uint64)
+    width, n_rows = table.bins.shape
+    weights = weights / weights.mean()
+    tallies = as_tallies(targets, weights)
+    states = rng.integers(2**63, size=n_trees, dtype=np.uint64)
 
     def batch(start: int) -> Floats:
-        tree, bags = np.zeros((6, 2 << depth), dtype=np.int64), np.empty((3, n_rows), dtype=np.uint32)
+        tree = np.zeros((6, 2 << depth), dtype=np.int64)
+        bags = np.empty((3, n_rows), dtype=np.uint32)
         work = states[[start]], np.arange(width), bags[2], np.empty((4, MAX_BINS), dtype=np.int64)
         losses = np.zeros((min(BATCH, n_trees - start), width))
         _tree_losses(table, targets, weights, tallies, tree, bags, work, losses)

@@ -36,12 +36,16 @@ def default_scoring(estimator: Any, target: NDArray[Any]) -> str:
     return "roc_auc" if len(pd.unique(target)) == 2 else "balanced_accuracy"
 
 # %% ../../nbs/05_selection/02_importance.ipynb #571a36df
+_KERNEL_ROWS = 1024  # rows of the kernel matrix that are in memory at a time
+
+
 def kernel_criterion(vectors: Floats, duals: Floats, gamma: float) -> Floats:
     """Guyon's criterion for each column of the support vectors, to first order, in bounded memory."""
     vectors = vectors - vectors.mean(axis=0)
-    weighted, change = duals[:, None] * vectors, np.zeros(vectors.shape[1])
-    for start in range(0, len(vectors), 1024):
-        rows = slice(start, start + 1024)
+    weighted = duals[:, None] * vectors
+    change = np.zeros(vectors.shape[1])
+    for start in range(0, len(vectors), _KERNEL_ROWS):
+        rows = slice(start, start + _KERNEL_ROWS)
         block = rbf_kernel(vectors[rows], vectors, gamma=gamma)
         change += (weighted[rows] * (block @ weighted - vectors[rows] * (block @ duals)[:, None])).sum(axis=0)
     return np.abs(change)
@@ -80,12 +84,17 @@ class Learner:
     def __init__(
         self, estimator: Any, frame: pd.DataFrame, y: NDArray[Any], seed: int, weights: Floats | None = None
     ) -> None:
-        self.model, self.y, self.seed, self.weights = clone(estimator), y, seed, weights
+        self.model = clone(estimator)
+        self.y = y
+        self.seed = seed
+        self.weights = weights
         settings = self.model.get_params()
         self.model.set_params(**{name: seed for name in settings if name.split("__")[-1] == "random_state"})
-        self.step, self.sources = None, np.arange(frame.shape[1])
+        self.step = None
+        self.sources = np.arange(frame.shape[1])
         if isinstance(self.model, Pipeline) and isinstance(self.model[0], ModelMatrix):
-            self.step, self.model = self.model[0].fit(frame), self.model[1:]
+            self.step = self.model[0].fit(frame)
+            self.model = self.model[1:]
         elif not any(
             isinstance(part, Pipeline | TableEstimator) for part in [self.model, *settings.values()]
         ):
@@ -115,7 +124,8 @@ class Learner:
 
     def fit(self, columns: Ints, rows: Ints | None = None) -> Any:
         """A new model, fitted on these columns, and on all rows unless `rows` are given."""
-        table, options = self._own(columns), {}
+        table = self._own(columns)
+        options = {}
         chosen = slice(None) if rows is None else rows
         if self.weights is not None:
             prefix = f"{self.model.steps[-1][0]}__" if isinstance(self.model, Pipeline) else ""
@@ -134,7 +144,9 @@ class Learner:
     def _by_permutation(self, columns: Ints) -> Floats:
         shuffled = np.random.default_rng(self.seed).permutation(len(self.y))
         by_target = shuffled[np.argsort(self.y[shuffled], kind="stable")]
-        held, model = by_target[1::4], self.fit(columns, np.delete(by_target, slice(1, None, 4)))
+        every_fourth = slice(1, None, 4)  # holds out a quarter of each class, or of each range of amounts
+        held = by_target[every_fourth]
+        model = self.fit(columns, np.delete(by_target, every_fourth))
         return permutation_importance(
             model,
             self._own(columns).take(held, axis=0),

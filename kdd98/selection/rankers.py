@@ -142,7 +142,10 @@ class TableRanker(Ranker):
         threshold: float | None = None,
         n_bins: int | None = None,
     ) -> None:
-        self.k, self.share, self.threshold, self.n_bins = k, share, threshold, n_bins
+        self.k = k
+        self.share = share
+        self.threshold = threshold
+        self.n_bins = n_bins
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -162,7 +165,8 @@ class TableRanker(Ranker):
         return self._score(counts), p_value, len(counts)
 
     def _measure(self, frame: pd.DataFrame, classes: Ints) -> dict[str, Any]:
-        cutter, totals = Cutter(classes, self.n_bins), np.bincount(classes)
+        cutter = Cutter(classes, self.n_bins)
+        totals = np.bincount(classes)
         columns = progress(frame.items(), "Scoring columns", total=frame.shape[1])
         rows = [self._measure_column(column, cutter, totals) for _, column in columns]
         scores, p_values, levels = np.reshape(rows, (-1, 3)).T
@@ -243,4 +247,6 @@ class OneR(TableRanker):
             right = _one_rule(values, classes, np.zeros_like(totals), np.zeros_like(totals))
             right += (totals - np.bincount(classes, minlength=len(totals))).max()  # the gaps are one bucket
             score = 100 * right / len(cutter.classes)
-        return score, p_value if score > self._score(totals[None]) else 1.0, n_levels
+        if score <= self._score(totals[None]):  # no better than naming the commonest class
+            p_value = 1.0
+        return score, p_value, n_levels

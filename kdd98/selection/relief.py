@@ -4,6 +4,7 @@
 __all__ = ['Singles', 'TILE', 'STRIDE', 'TIE', 'ReliefF']
 
 # %% ../../nbs/05_selection/08_relief.ipynb #6501c8c1
+import math
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from .rankers import Ranker
 
 # %% ../../nbs/05_selection/08_relief.ipynb #aecefe78
 Singles = NDArray[np.float32]
-TILE, STRIDE = 512, 8
+TILE = 512
+STRIDE = 8
 
 
 @kernel(fastmath={"reassoc"})
@@ -105,13 +107,18 @@ def _add_neighbours(
 def _aligned_zeros(*shape: int) -> Singles:
     """Zeros that start on a 64-byte cache line, so that no vector load straddles two."""
     size = int(np.prod(shape))
-    spare = np.zeros(size + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
+    line_bytes = 64
+    cell_bytes = np.dtype(np.float32).itemsize
+    spare = np.zeros(size + line_bytes // cell_bytes, np.float32)
+    start = (-spare.ctypes.data % line_bytes) // cell_bytes
+    return spare[start : start + size].reshape(shape)
 
 
 def _tiled(columns: Floats, fill: float) -> Singles:
     """Rows by columns as (tile, column, row), with `fill` in the gaps, and padded with zeros."""
-    tiles = _aligned_zeros(-(-len(columns) // TILE), -(-columns.shape[1] // STRIDE) * STRIDE, TILE)
+    n_tiles = math.ceil(len(columns) / TILE)
+    padded_width = math.ceil(columns.shape[1] / STRIDE) * STRIDE
+    tiles = _aligned_zeros(n_tiles, padded_width, TILE)
     for tile, start in zip(tiles, range(0, len(columns), TILE), strict=True):
         part = columns[start : start + TILE].T
         tile[: len(part), : part.shape[1]] = part
@@ -123,7 +130,8 @@ class _Neighbourhoods:
     """A table, scaled and sorted by class, in which rows look for their neighbours."""
 
     def __init__(self, frame: pd.DataFrame, classes: Ints, n_neighbors: int) -> None:
-        coding, by_class = Coding(frame), classes.argsort(kind="stable")
+        coding = Coding(frame)
+        by_class = classes.argsort(kind="stable")
         self.columns = (~coding.nominal).argsort(kind="stable")
         self.gap = 1 - 1 / np.maximum(coding.n_levels[coding.nominal], 1)
         self.rows = np.empty(frame.shape)
@@ -133,18 +141,18 @@ class _Neighbourhoods:
         numbers -= np.fmin.reduce(numbers, axis=0)
         spans = np.fmax.reduce(numbers, axis=0)
         numbers /= np.where(spans > 0, spans, 1)
-        self.numbers, self.levels = _tiled(numbers, 0.5), _tiled(self.rows[:, : len(self.gap)], np.nan)
+        self.numbers = _tiled(numbers, 0.5)
+        self.levels = _tiled(self.rows[:, : len(self.gap)], np.nan)
         self.doubt = np.zeros(len(self.numbers) * TILE, np.float32)
         self.doubt[: len(classes)] = np.isnan(numbers).sum(axis=1) / 2
-        self.classes, self.sizes, self.k = (
-            classes[by_class],
-            np.bincount(classes),
-            min(n_neighbors, len(classes)),
-        )
+        self.classes = classes[by_class]
+        self.sizes = np.bincount(classes)
+        self.k = min(n_neighbors, len(classes))
 
     def _rough(self, queries: Ints) -> Singles:
         """Distances from the queries to all rows, each short by its query's own doubt; infinite to itself."""
-        tiled, (tile, j) = _aligned_zeros(len(queries), len(self.numbers), TILE), np.divmod(queries, TILE)
+        tiled = _aligned_zeros(len(queries), len(self.numbers), TILE)
+        tile, j = np.divmod(queries, TILE)
         rough = tiled.reshape(len(queries), -1)
         rough[:] = self.doubt
         _add_number_distances(self.numbers, self.numbers[tile, :, j], tiled)
@@ -155,11 +163,13 @@ class _Neighbourhoods:
 
     def contributions(self, queries: Ints) -> Floats:
         """What each of the query rows adds to the weight of each column."""
-        rough, own = self._rough(queries), self.classes[queries]
+        rough = self._rough(queries)
+        own = self.classes[queries]
         error = self.rows.shape[1] * np.finfo(np.float32).eps
         result = np.zeros((len(queries), self.rows.shape[1]))
         for label, (size, stop) in enumerate(zip(self.sizes, self.sizes.cumsum(), strict=True)):
-            part, last = rough[:, stop - size : stop], min(self.k, size) - 1
+            part = rough[:, stop - size : stop]
+            last = min(self.k, size) - 1
             limit = np.partition(part, last)[:, [last]] * (1 + 2 * error) + 4 * error
             query, near = np.divmod(np.flatnonzero(part < limit), size)
             ends = query.searchsorted(np.arange(len(queries) + 1))
@@ -168,6 +178,10 @@ class _Neighbourhoods:
         return result[:, self.columns.argsort()]
 
 # %% ../../nbs/05_selection/08_relief.ipynb #00b22668
+_MAX_BATCH = 64  # query rows in one piece of work for a thread
+_MAX_DISTANCES = 2**23  # from one batch to all rows: 32 MB
+
+
 class ReliefF(Ranker):
     """Rank columns by how they differ between neighbouring rows of different classes (Kononenko).
 
@@ -220,8 +234,13 @@ class ReliefF(Ranker):
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_neighbors, self.k, self.share, self.threshold = n_neighbors, k, share, threshold
-        self.n_samples, self.random_state, self.n_jobs = n_samples, random_state, n_jobs
+        self.n_neighbors = n_neighbors
+        self.k = k
+        self.share = share
+        self.threshold = threshold
+        self.n_samples = n_samples
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def _queries(self, n_rows: int) -> Ints:
         if self.n_samples is None:
@@ -234,7 +253,7 @@ class ReliefF(Ranker):
         check_number("n_neighbors", self.n_neighbors, 1, whole=True)
         queries = self._queries(len(frame))
         table = _Neighbourhoods(frame, classes, self.n_neighbors)
-        size = int(np.clip(2**23 // len(frame), 1, 64))
+        size = int(np.clip(_MAX_DISTANCES // len(frame), 1, _MAX_BATCH))
 
         def sums(start: int) -> Floats:
             batch = queries[start : start + size]

@@ -57,11 +57,13 @@ def fold_profile(
     estimator: Any, rows: Rows, fold: tuple[Ints, Ints], sizes: list[int], scorer: Any, seed: int
 ) -> tuple[list[float], Ints]:
     """The held-out score of each size in one fold, and each column's rank there."""
-    (frame, y, weights), (train, test) = rows, fold
+    frame, y, weights = rows
+    train, test = fold
     learner = Learner(
         estimator, frame.iloc[train], y[train], seed, None if weights is None else weights[train]
     )
-    held_out, scores = learner.prepare(frame.iloc[test]), []
+    held_out = learner.prepare(frame.iloc[test])
+    scores = []
     options = {} if weights is None else {"sample_weight": weights[test]}
     for columns, model, order in eliminate(learner, sizes):
         scores.append(scorer(model, learner.take(held_out, columns), y[test], **options))
@@ -90,18 +92,19 @@ def chosen_size(scores: pd.Series, tolerance: float) -> int:
     return int(scores.index[scores >= scores.max() - tolerance * abs(scores.max())].min())
 
 # %% ../../nbs/05_selection/11_rfe.ipynb #f1fe2136
+_ROWS_PER_TREE = 2000
+
+
 def default_model(n_rows: int, for_classes: bool) -> Any:
     """A forest that is cheap enough to be fitted some fifty times."""
     options = {
         "n_estimators": 40,
         "min_samples_leaf": 3,
-        "max_samples": 2000 if n_rows > 2000 else None,
+        "max_samples": _ROWS_PER_TREE if n_rows > _ROWS_PER_TREE else None,
     }
-    return (
-        RandomForestClassifier(**options)
-        if for_classes
-        else RandomForestRegressor(max_features=0.33, **options)
-    )
+    if for_classes:
+        return RandomForestClassifier(**options)
+    return RandomForestRegressor(max_features=0.33, **options)
 
 # %% ../../nbs/05_selection/11_rfe.ipynb #1b4a3e58
 class RFE(Selector):
@@ -157,15 +160,22 @@ class RFE(Selector):
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.estimator, self.step, self.cv, self.scoring = estimator, step, cv, scoring
-        self.tolerance, self.random_state, self.n_jobs = tolerance, random_state, n_jobs
+        self.estimator = estimator
+        self.step = step
+        self.cv = cv
+        self.scoring = scoring
+        self.tolerance = tolerance
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Score each size in each fold, then eliminate on all rows down to the chosen size."""
         check_number("step", self.step, 0, 0.9)
         check_number("tolerance", self.tolerance, 0, 1)
-        frame, seed = fit_frame(self, X), draw_seed(self.random_state)
-        target, sizes = as_target(y, len(frame)), subset_sizes(frame.shape[1], self.step)
+        frame = fit_frame(self, X)
+        seed = draw_seed(self.random_state)
+        target = as_target(y, len(frame))
+        sizes = subset_sizes(frame.shape[1], self.step)
         if infer_dtype(target) == "string":  # every fit and score sorts the labels, and objects sort slowly
             target = target.astype(str)
         weights = None if sample_weight is None else as_weights(sample_weight, len(frame))
@@ -184,7 +194,8 @@ class RFE(Selector):
         results = list(progress(running, "RFE", total=len(folds), unit="fold"))
         scores = pd.DataFrame([fold[0] for fold in results], columns=pd.Index(sizes, name="size"))
         self.profile_ = pd.DataFrame({"score": scores.mean(), "spread": scores.std()})
-        self.n_features_, self.ranking_ = 0, np.array([], dtype=np.intp)
+        self.n_features_ = 0
+        self.ranking_ = np.array([], dtype=np.intp)
         if sizes:
             self.n_features_ = chosen_size(self.profile_["score"], self.tolerance)
             last = eliminate(Learner(model, frame, target, seed, weights), sizes)
@@ -198,7 +209,8 @@ class RFE(Selector):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The held-out score of each size, with its spread over the folds, and the chosen size."""
         check_is_fitted(self)
-        ax, sizes = axes(ax), self.profile_.index
+        ax = axes(ax)
+        sizes = self.profile_.index
         ax.errorbar(sizes, self.profile_["score"], self.profile_["spread"], marker="o", capsize=2)
         ax.axvline(self.n_features_, color=GREY, linestyle="--", label=f"chosen: {self.n_features_:,}")
         ax.set(xscale="log", xlabel="Columns kept", ylabel=f"Held-out {plain(self.scoring_)}")

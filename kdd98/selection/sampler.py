@@ -68,15 +68,19 @@ class BalancedSampler(Selector):
     """
 
     def __init__(self, selector: Any, n_per_class: int = 250, random_state: Any = 0) -> None:
-        self.selector, self.n_per_class, self.random_state = selector, n_per_class, random_state
+        self.selector = selector
+        self.n_per_class = n_per_class
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         """Sample the rows, and fit a clone of the selector on them."""
         check_number("n_per_class", self.n_per_class, 1, whole=True)
         if not hasattr(self.selector, "get_support"):
             raise ValueError(f"selector must be a selector with get_support, not {self.selector!r}.")
-        frame, seed = fit_frame(self, X), draw_seed(self.random_state)
-        target, rng = as_target(y, len(frame)), np.random.default_rng(seed)
+        frame = fit_frame(self, X)
+        seed = draw_seed(self.random_state)
+        target = as_target(y, len(frame))
+        rng = np.random.default_rng(seed)
         classes, codes = class_codes(target, "BalancedSampler")
         most = ROWS_PER_CLUSTER * self.n_per_class
         pools = [rng.permutation(np.flatnonzero(codes == k))[:most] for k in range(len(classes))]
@@ -128,18 +132,23 @@ class OnSample(Selector):
     """
 
     def __init__(self, selector: Any, n_rows: int = SAMPLE_ROWS, *, random_state: Any = 0) -> None:
-        self.selector, self.n_rows, self.random_state = selector, n_rows, random_state
+        self.selector = selector
+        self.n_rows = n_rows
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         """Draw the rows, and fit a clone of the selector on them."""
         check_number("n_rows", self.n_rows, 2, whole=True)
-        frame, rng = fit_frame(self, X), np.random.default_rng(draw_seed(self.random_state))
+        frame = fit_frame(self, X)
+        rng = np.random.default_rng(draw_seed(self.random_state))
         target = as_target(y, len(frame))
         quantity = is_continuous(target)
         target = target if quantity else class_codes(target, type(self).__name__)[1]
         order = np.lexsort((target, row_keys(frame)))[rng.permutation(len(frame))]
-        turns = pd.Series(order).groupby(target[order] * (not quantity)).cumcount().to_numpy()
-        rows = order[np.argsort(turns, kind="stable")[: self.n_rows]]  # the classes take turns
+        if not quantity:  # the classes take turns
+            turns = pd.Series(order).groupby(target[order]).cumcount().to_numpy()
+            order = order[np.argsort(turns, kind="stable")]
+        rows = order[: self.n_rows]
         with warnings.catch_warnings(action="ignore", category=EmptySelectionWarning):  # said below
             self.selector_ = clone(self.selector).fit(frame.iloc[rows], target[rows])
         self._keep(self.selector_.get_support())

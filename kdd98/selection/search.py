@@ -23,7 +23,8 @@ def best_first(
     `extended(subset)` gives, for each column, the merit of the subset with that column added.
     """
     queue: list[tuple[float, Subset, list[float]]] = [(empty_merit, (), [])]
-    (best_merit, best, best_path), stale = queue[0], 0
+    best_merit, best, best_path = queue[0]
+    stale = 0
     with progress(None, "Searching subsets", unit="steps") as bar:
         while queue and stale < patience:
             _, subset, path = queue.pop(0)
@@ -31,12 +32,16 @@ def best_first(
             merits[list(subset)] = -np.inf
             stale += 1
             for column in np.flatnonzero(merits - best_merit > min_gain).tolist():
-                if (merit := float(merits[column])) - best_merit > min_gain:
-                    best_merit, best, best_path, stale = merit, (*subset, column), [*path, merit], 0
-            for column in (
-                (-merits).argsort(kind="stable")[: min(patience, len(merits) - len(subset))].tolist()
-            ):
-                queue.append((merit := float(merits[column]), (*subset, column), [*path, merit]))
+                merit = float(merits[column])
+                if merit - best_merit > min_gain:
+                    best_merit = merit
+                    best = (*subset, column)
+                    best_path = [*path, merit]
+                    stale = 0
+            n_queued = min(patience, len(merits) - len(subset))
+            for column in (-merits).argsort(kind="stable")[:n_queued].tolist():
+                merit = float(merits[column])
+                queue.append((merit, (*subset, column), [*path, merit]))
             queue = sorted(queue, key=lambda entry: -entry[0])[:patience]
             bar.update()
     return best, best_path

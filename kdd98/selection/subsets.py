@@ -28,13 +28,18 @@ if TYPE_CHECKING:
 Codes = NDArray[np.uint32]
 
 
+_FEW_LEVELS = 20  # a column with no more is never too fine
+_ROWS_PER_LEVEL = 10  # nor is one whose levels hold so many rows on average
+
+
 def _too_fine(levels: Ints, classes: Ints) -> bool:
-    if levels.max() <= max(20, np.count_nonzero(levels) / 10):
+    if levels.max() <= max(_FEW_LEVELS, np.count_nonzero(levels) / _ROWS_PER_LEVEL):
         return False
     known = levels > 0
     counts = cross_table(levels[known], classes[known], classes.max() + 1)
     counts = counts[:, counts.any(axis=0)]
-    return chi_squared(counts) <= 2 * (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    expected_by_chance = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    return chi_squared(counts) <= 2 * expected_by_chance
 
 
 class _Levels:
@@ -42,8 +47,10 @@ class _Levels:
 
     def __init__(self, frame: pd.DataFrame, classes: Ints, n_bins: int | None) -> None:
         cutter = Cutter(classes, n_bins)
-        self.classes, self.codes = classes, np.zeros(frame.shape[::-1], dtype=np.uint32)
-        self.n_levels, self.entropy = np.ones(frame.shape[1], dtype=np.intp), np.zeros(frame.shape[1])
+        self.classes = classes
+        self.codes = np.zeros(frame.shape[::-1], dtype=np.uint32)
+        self.n_levels = np.ones(frame.shape[1], dtype=np.intp)
+        self.entropy = np.zeros(frame.shape[1])
         self.too_fine = np.zeros(frame.shape[1], dtype=bool)
         for at, (_, column) in enumerate(progress(frame.items(), "Cutting columns", total=frame.shape[1])):
             levels = column_levels(column, cutter)
@@ -51,8 +58,10 @@ class _Levels:
             self.n_levels[at] = np.count_nonzero(sizes)
             self.too_fine[at] = is_nominal(column) and _too_fine(levels, classes)
             if self.n_levels[at] > 1 and not self.too_fine[at]:
-                self.codes[at], self.entropy[at] = levels, entropy(sizes)
-        self.live, self.width = np.flatnonzero(self.entropy), int(self.n_levels.max(initial=0)) + 1
+                self.codes[at] = levels
+                self.entropy[at] = entropy(sizes)
+        self.live = np.flatnonzero(self.entropy)
+        self.width = int(self.n_levels.max(initial=0)) + 1
 
 
 def _grouped(keys: NDArray[Any]) -> tuple[Codes, Ints]:
@@ -84,15 +93,19 @@ class _HallMerit:
     empty = 0.0
 
     def __init__(self, table: _Levels) -> None:
-        self.table, self.bits = table, bits_table(len(table.classes))
+        self.table = table
+        self.bits = bits_table(len(table.classes))
         self.relevance = np.zeros(len(table.codes))
         self.relevance[table.live] = self._uncertainty(table.classes, table.live.tolist())
         self.redundancy: dict[int, Floats] = {}
 
     def _uncertainty(self, levels: NDArray[Any], columns: list[int]) -> Floats:
         """The symmetrical uncertainty between `levels` and each of the columns."""
-        table, (rows, bounds), n_rows = self.table, _grouped(levels), len(levels)
-        counts, widths = np.zeros(table.width, dtype=np.uint32), (table.n_levels + 1).tolist()
+        table = self.table
+        rows, bounds = _grouped(levels)
+        n_rows = len(levels)
+        counts = np.zeros(table.width, dtype=np.uint32)
+        widths = (table.n_levels + 1).tolist()
         cells = [_cell_bits(table.codes[at], rows, bounds, counts[: widths[at]], self.bits) for at in columns]
         joint = (self.bits[n_rows] - np.array(cells)) / n_rows
         return (2 - 2 * joint / (table.entropy[columns] + entropy(bounds[1:] - bounds[:-1]))).round(12)
@@ -139,7 +152,8 @@ class _LiuMerit:
     """The consistency of the extensions of a subset."""
 
     def __init__(self, table: _Levels) -> None:
-        self.table, totals = table, np.bincount(table.classes)
+        self.table = table
+        totals = np.bincount(table.classes)
         self.empty = totals.max() / len(table.classes)
         self.counts = np.zeros((table.width, len(totals)), dtype=np.uint32)
         self.most = np.zeros(table.width, dtype=np.uint32)
@@ -155,7 +169,8 @@ class _LiuMerit:
             return rows, bounds
         groups = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         order, bounds = _grouped(groups * self.table.width + self.table.codes[subset[-1], rows])
-        rows, sizes = rows[order], np.diff(bounds)
+        rows = rows[order]
+        sizes = np.diff(bounds)
         labels = self.table.classes[rows]
         mixed = np.minimum.reduceat(labels, bounds[:-1]) < np.maximum.reduceat(labels, bounds[:-1])
         return rows[np.repeat(mixed, sizes)], np.concatenate([[0], sizes[mixed].cumsum()])
@@ -163,7 +178,8 @@ class _LiuMerit:
     def extended(self, subset: Subset) -> Floats:
         if subset not in self.mixed:
             self.mixed[subset] = self._mixed_groups(subset)
-        table, (rows, bounds) = self.table, self.mixed[subset]
+        table = self.table
+        rows, bounds = self.mixed[subset]
         groups = rows, table.classes[rows].astype(np.uint32), bounds, self.counts, self.most
         right = np.full(len(table.codes), _majorities(np.zeros(len(table.classes), np.uint32), *groups))
         right[table.live] = [_majorities(table.codes[at], *groups) for at in table.live]
@@ -176,7 +192,9 @@ class SubsetSelector(Selector):
     _merit: ClassVar[type[_HallMerit | _LiuMerit]]
 
     def __init__(self, *, n_bins: int | None = None, patience: int = 5, min_gain: float = 1e-5) -> None:
-        self.n_bins, self.patience, self.min_gain = n_bins, patience, min_gain
+        self.n_bins = n_bins
+        self.patience = patience
+        self.min_gain = min_gain
 
     def fit(self, X: Any, y: Any) -> Self:
         """Search the subsets of the columns of `X` for the one that best tells the classes `y`."""
@@ -187,9 +205,10 @@ class SubsetSelector(Selector):
         table = _Levels(frame, classes, self.n_bins)
         merit = self._merit(table)
         subset, path = best_first(merit.extended, merit.empty, self.patience, self.min_gain)
-        self.merit_ = float([merit.empty, *path][-1])
+        self.merit_ = float(path[-1] if path else merit.empty)
         step, reached = np.full((2, frame.shape[1]), np.nan)
-        step[list(subset)], reached[list(subset)] = np.arange(len(subset)) + 1, path
+        step[list(subset)] = np.arange(len(subset)) + 1
+        reached[list(subset)] = path
         self._keep(step > 0)
         report = {"levels": table.n_levels, "too_fine": table.too_fine, "step": step, "merit": reached}
         self.report_ = pd.DataFrame({**report, "kept": self.support_}, pd.Index(self.columns_, name="column"))
