@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.coding import Coding, Floats, Ints, as_numbers, is_date, level_codes
+from ..core.coding import SECONDS_PER_DAY, Coding, Floats, Ints, as_numbers, encode, is_date
 from ..core.frames import fit_frame, fitted_frame, listed
 from ..core.plots import BLUE, GREY, axes, plain
 from ..core.steps import TableEstimator, check_number
@@ -28,10 +28,11 @@ def condition(node: Node, side: int, levels: list[str], as_date: bool, most: int
     """What holds for the column on the left (0) or the right (1) of a cut."""
     if node.levels is not None:
         return f"in {{{listed([levels[code] for code in node.levels[side]], most)}}}"
+    sign = "<=" if side == 0 else ">"
     if as_date:
-        moment = pd.Timestamp(round(node.threshold * 86_400), unit="s")
-        return f"{('<=', '>')[side]} {str(moment).removesuffix(' 00:00:00')}"
-    return f"{('<=', '>')[side]} {node.threshold:.12g}"
+        moment = pd.Timestamp(round(node.threshold * SECONDS_PER_DAY), unit="s")
+        return f"{sign} {str(moment).removesuffix(' 00:00:00')}"
+    return f"{sign} {node.threshold:.12g}"
 
 # %% ../../nbs/06_modelling/03_ctree.ipynb #2a584c10
 def draw_tree(nodes: list[Node], boxes: dict[int, tuple[str, str, float]], ax: "Axes | None") -> "Axes":
@@ -44,7 +45,8 @@ def draw_tree(nodes: list[Node], boxes: dict[int, tuple[str, str, float]], ax: "
     ax = axes(ax, size=(min(max(4, 1.1 * len(ends)), 100), min(1.1 * depth + 1, 100)))
     centred: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7.5}
     for number, (branch, text, shade) in boxes.items():
-        node, x = nodes[number], across[number]
+        node = nodes[number]
+        x = across[number]
         if number:
             corner = 1 - node.depth
             ax.plot([across[node.parent], x, x], [corner, corner, -node.depth], "-", color=GREY, lw=0.8)
@@ -84,10 +86,14 @@ class _Tree(TableEstimator):
         return self.alpha, self.min_samples_split, self.min_samples_leaf, self.min_leaf_share, depth
 
     def _grow(self, frame: pd.DataFrame, target: NDArray[Any], n_classes: int, sample_weight: Any) -> Self:
-        limits, weights = self._limits(), as_weights(sample_weight, len(frame))
+        limits = self._limits()
+        weights = as_weights(sample_weight, len(frame))
         if not (counted := weights > 0).all():
-            frame, target, weights = frame.iloc[counted], target[counted], weights[counted]
-        coding, names = Coding(frame), [str(name) for name in self.columns_]
+            frame = frame.iloc[counted]
+            target = target[counted]
+            weights = weights[counted]
+        coding = Coding(frame)
+        names = [str(name) for name in self.columns_]
         grower = Grower(coding.matrix(frame), coding.nominal, names, target, weights, n_classes, *limits)
         self.nodes_ = grower.grow()
         cut = sorted({node.column for node in self.nodes_ if node.children})
@@ -106,12 +112,10 @@ class _Tree(TableEstimator):
         """The number of the leaf that each row ends in, as in `report_`. The root is number 1."""
         frame = fitted_frame(self, X)
         columns = {
-            j: level_codes(frame.iloc[:, j], dict.fromkeys(levels))
-            if levels
-            else as_numbers(frame.iloc[:, j])
-            for j, levels in self.levels_.items()
+            j: encode(frame.iloc[:, j], dict.fromkeys(levels) or None) for j, levels in self.levels_.items()
         }
-        leaves, arrived = np.empty(len(frame), dtype=np.intp), {0: np.arange(len(frame))}
+        leaves = np.empty(len(frame), dtype=np.intp)
+        arrived = {0: np.arange(len(frame))}
         while arrived:
             number, rows = arrived.popitem()
             node = self.nodes_[number]
@@ -134,7 +138,8 @@ class _ExplainedTree(_Tree):
     def _branch(self, number: int, most: int = 8) -> tuple[str, str]:
         """The column, and the condition on it, that lead from a node's parent to the node."""
         parent = self.nodes_[self.nodes_[number].parent]
-        side, column = parent.children.index(number), parent.column
+        side = parent.children.index(number)
+        column = parent.column
         text = condition(parent, side, self.levels_[column], column in self.dates_, most)
         return str(self.columns_[column]), text
 
@@ -280,4 +285,5 @@ class ConditionalInferenceTreeRegressor(RegressorMixin, _ExplainedTree):
         return self._values(X)[:, 0]
 
     def _outcome(self, node: Node) -> str:
-        return f"mean {float(f'{node.value[0]:.4g}'):,.12g}"
+        rounded = float(f"{node.value[0]:.4g}")
+        return f"mean {rounded:,.12g}"
