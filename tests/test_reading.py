@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from kdd98 import read_cup, read_table
-from kdd98.data.reading import column_names, read_blocks
+from kdd98.data.source import Source
 
 CLEAN = pd.DataFrame(
     {
@@ -58,8 +58,8 @@ def test_formats_read_alike_and_are_refused_when_cut(tmp_path, suffix):
     path = tmp_path / f"gifts.{suffix}"
     {"parquet": CLEAN.to_parquet, "xlsx": CLEAN.to_excel}.get(suffix, CLEAN.to_csv)(path, index=False)
     pd.testing.assert_frame_equal(read_table(path), CLEAN)
-    assert column_names(path) == list(CLEAN)
-    (block,) = read_blocks(path, {"GIFTS": "number", "id": "text", "absent": "date"}, others=False)
+    assert Source(path).names == list(CLEAN)
+    (block,) = Source(path).blocks({"GIFTS": "number", "id": "text"}, {})
     assert block.to_dict("list") == {"id": ["007", "012", "120"], "GIFTS": [1.0, 2.0, 3.0]}
     path.write_bytes(path.read_bytes()[:-12])
     with pytest.raises(ValueError, match=path.name):
@@ -86,7 +86,7 @@ def test_what_is_left_out_or_guessed_is_announced(saved, content, notice):
     [
         ("", "empty"),
         ("a,b\n", "no rows"),
-        ("a,b\nx,1\ny,2\nTotal,3\n", "totals"),
+        ("a,b\nx,1\nb,a\ny,2\n", "another order"),
         ("name,age\n,years\nAnn,4\nBo,5\nCy,4\n", "'years' above the numbers of column 'age'"),
         ("name,age,gift\n,-,-\nAnn,4,1\nBo,5,2\nCy,4,3\n", "only dashes"),
         ("a,a\n1,2\n", "Duplicate.*'a'"),
@@ -132,7 +132,7 @@ def test_blocks_are_read_alike_whatever_comes_late(saved):
     early = "Ann Smith of the long and winding road;03/04/2024;1.234\n" * 100_000
     late = "Jürgen Müller aus Köln;25/04/2024;2,5\n"
     path = saved(gzip.compress(f"name;day;gift\n{early}{late}".encode("cp1252"), 1), "long.csv.gz")
-    blocks = list(read_blocks(path, {"day": "date", "gift": "number"}, cells=1000))
+    blocks = list(Source(path).blocks({"name": "text", "day": "date", "gift": "number"}, {}, cells=90_000))
     assert len(blocks) > 1
     assert blocks[0].iloc[0].tolist()[1:] == [pd.Timestamp("2024-04-03"), 1234]
     assert blocks[-1].name[100_000] == "Jürgen Müller aus Köln"
@@ -141,7 +141,8 @@ def test_blocks_are_read_alike_whatever_comes_late(saved):
 
 def test_python_exits_cleanly_from_a_half_read_file(saved):
     path = saved("a,b\n" + "1234567,abcdefgh\n" * 3_000_000)
-    code = "import sys; from kdd98.data.reading import *; b = read_blocks(sys.argv[1], {}, cells=9); next(b)"
+    code = "import sys; from kdd98.data.source import Source\n"
+    code += "blocks = Source(sys.argv[1]).blocks({'a': 'text'}, {}, cells=9); next(blocks)"
     assert subprocess.run([sys.executable, "-c", code, path], timeout=60).returncode == 0
 
 
