@@ -20,9 +20,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from kdd98 import ConditionalInferenceTreeClassifier, compare_selectors
-from kdd98.comparison.contenders import TunedRanker, make_classifiers, make_selectors
+from kdd98.comparison.contenders import make_classifiers, make_selectors
 from kdd98.comparison.grid import Grid
 from kdd98.imputation.model_matrix import ModelMatrix
+from kdd98.modelling.tuned_ranker import TunedRanker
 
 FOLDS = 3
 
@@ -45,7 +46,7 @@ def ours():
 
 def cross_validated(models):
     grid = Grid(*load(), FOLDS, 1, 0)
-    splits = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in grid.tests.values()]
+    splits = list(grid.splits.values())
     options = {"cv": splits, "scoring": "roc_auc", "error_score": "raise"}
     return lambda: {"mean AUC": np.mean([cross_val_score(m, grid.X, grid.y, **options) for m in models])}
 

@@ -1,6 +1,7 @@
 """The public names. `__init__.py` reads this list, and so do type checkers."""
 
 from .comparison.compare import compare_selectors as compare_selectors
+from .comparison.run import compare_table as compare_table
 from .cup.download import fetch_cup as fetch_cup
 from .cup.reading import read_cup as read_cup
 from .cup.simulation import simulate_cup as simulate_cup
@@ -31,6 +32,14 @@ from .selection.sampler import BalancedSampler as BalancedSampler
 from .selection.subsets import CFS as CFS
 from .selection.subsets import Consistency as Consistency
 from .studies.campaign import Campaign as Campaign
+from .studies.evaluation import out_of_fold as out_of_fold
+from .studies.evaluation import rank_and_decide as rank_and_decide
+from .studies.evaluation import worth as worth
+from .studies.planning import plan_campaign as plan_campaign
+from .studies.select import select_columns as select_columns
+from .studies.storage import describe_model as describe_model
+from .studies.storage import load_model as load_model
+from .studies.storage import save_model as save_model
 
 __version__: str
 __all__: list[str]

@@ -1,13 +1,29 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import matplotlib
 import pandas as pd
 import pytest
 
+from kdd98.cli import commands
+
 matplotlib.use("Agg")
 ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture
+def kdd98(monkeypatch, capsys):
+    """Call the entry point; returns the exit code, standard output and standard error."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["kdd98", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            commands.main()
+        return (stop.value.code, *capsys.readouterr())
+
+    return call
 
 
 @pytest.fixture(scope="session")

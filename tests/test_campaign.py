@@ -196,3 +196,13 @@ def test_metrics(shared):
     assert net_profit(gifts, np.ones(len(gifts), dtype=bool)) == pytest.approx(10_560.08)
     assert net_profit(gifts, gifts) == pytest.approx(72_776, abs=1)
     assert top_decile_lift(gifts > 0, gifts) == pytest.approx(10)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_flag_without_which_nobody_responds_keeps_its_effect(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"eligible": rng.random(3_000) < 0.2, "orders": rng.poisson(3, 3_000)})
+    responded = X["eligible"] & (rng.random(3_000) < 0.2 + 0.05 * X["orders"])
+    chance = AdditiveClassifier(max_pairs=0).fit(X, responded).predict_proba(X)[:, 1]
+    assert chance[~X["eligible"]].mean() < 0.005
+    assert chance[X["eligible"]].mean() == pytest.approx(responded[X["eligible"]].mean(), rel=0.05)

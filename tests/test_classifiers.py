@@ -7,10 +7,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from kdd98.core.coding import row_keys
 from kdd98.modelling import classifiers
-from kdd98.modelling.classifiers import CLASSIFIERS, TunedLogistic, TunedSVM, inner_splits, make_classifier
-from kdd98.modelling.splits import copy_groups, deal_folds
+from kdd98.modelling.classifiers import CLASSIFIERS, TunedLogistic, TunedSVM, make_classifier
+from kdd98.modelling.splits import Splitter
 
 EXPECTED_FAILURES = {}
 every_classifier = pytest.mark.parametrize("name", CLASSIFIERS)
@@ -94,10 +93,11 @@ def test_folds_are_stratified_and_keep_copies_together(seed):
     rng = np.random.default_rng(seed)
     X = customers(seed=seed)[0].iloc[rng.integers(400, size=900)]
     y = (rng.random(900) < 0.2).astype(int)
-    groups = copy_groups(row_keys(X))
+    splitter = Splitter.of(X)
+    groups = splitter.groups
     assert len(set(groups)) == len(X.drop_duplicates())
-    folds = deal_folds(groups, y, 5, seed)
+    folds = splitter.deal(y, 5, seed)
     assert pd.Series(folds).groupby(groups).nunique().max() == 1
     assert np.ptp(np.bincount(folds)) < 15 and np.ptp(np.bincount(folds, y)) < 12
-    for train, test in inner_splits(groups, y, 500, seed):
+    for train, test in splitter.inner_splits(y, 500, seed):
         assert not set(groups[train]) & set(groups[test])

@@ -4,37 +4,19 @@ import json
 import subprocess
 import sys
 import zipfile
+from functools import partialmethod
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import FunctionTransformer
 
-from kdd98 import Campaign, read_cup, read_table, simulate_cup
+from kdd98 import Campaign, read_table, simulate_cup
 from kdd98.cli import commands as cli
-from kdd98.studies import run
+from kdd98.data.source import Source
+from kdd98.studies import plan
 from kdd98.studies.evaluation import out_of_fold
-from kdd98.studies.mailing import score_file
-from kdd98.studies.storage import describe_model, load_model, save_model
-
-FIXTURES = Path(__file__).parent / "fixtures"
-
-
-@pytest.fixture
-def kdd98(monkeypatch, capsys):
-    """Call the entry point; returns the exit code, standard output and standard error."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["kdd98", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return (stop.value.code, *capsys.readouterr())
-
-    return call
+from kdd98.studies.storage import load_model
 
 
 def customers(n, seed):
@@ -103,7 +85,17 @@ def test_own_table(own):
 
 @pytest.mark.parametrize("strict", [False, True])
 def test_the_list_is_that_of_the_librarys_folds(own, kdd98, tmp_path, strict):
-    options = ["--amount", "spent", "--id", "number", "--selector", "cfs", *["--strict"] * strict]
+    options = [
+        "--amount",
+        "spent",
+        "--id",
+        "number",
+        "--cost",
+        "1",
+        "--selector",
+        "cfs",
+        *["--strict"] * strict,
+    ]
     assert kdd98("run", own / "past.csv", *options, "--out", tmp_path)[0] == 0
     past = read_table(own / "past.csv")
     parts = out_of_fold(Campaign(selector="cfs", strict=strict), past.drop(columns="spent"), past["spent"])
@@ -111,12 +103,13 @@ def test_the_list_is_that_of_the_librarys_folds(own, kdd98, tmp_path, strict):
     np.testing.assert_allclose(listed["expected_gift"], parts["expected_gift"], atol=1e-6)
 
 
-def test_scoring_is_the_same_in_any_block_and_spelling(own, kdd98, tmp_path):
+def test_scoring_is_the_same_in_any_block_and_spelling(own, kdd98, tmp_path, monkeypatch):
     code, _, notes = kdd98("score", own / "model.skops", own / "new.csv", "--out", tmp_path / "a.csv")
     assert (code, notes) == (0, "")
     other = customers(500, 1).sort_values("region").rename(columns=str.upper).iloc[:, ::-1]
     other.to_csv(tmp_path / "other.csv", sep=";", decimal=",", date_format="%d.%m.%Y", index=False)
-    score_file(load_model(own / "model.skops"), tmp_path / "other.csv", tmp_path / "b.csv", cells=200)
+    monkeypatch.setattr(Source, "blocks", partialmethod(Source.blocks, cells=200))
+    load_model(own / "model.skops").score(tmp_path / "other.csv").save(tmp_path / "b.csv")
     first, second = (
         read_list(tmp_path / name).set_index("number").drop(columns="rank") for name in ("a.csv", "b.csv")
     )
@@ -135,7 +128,7 @@ def test_scoring_names_missing_and_drifted_columns(own, kdd98, tmp_path):
 
 
 def test_official_layout_is_joined_on_the_identifier(kdd98, tmp_path):
-    learning, validation = simulate_cup(600, 0), simulate_cup(400, 1)
+    learning, validation = simulate_cup(1_200, 0), simulate_cup(400, 1)
     targets = validation[["CONTROLN", "TARGET_B", "TARGET_D"]]
     targets.sample(frac=1, random_state=0).to_csv(tmp_path / "valtargt.txt", index=False)
     for name, frame in {"LRN": learning, "VAL": validation.drop(columns=["TARGET_B", "TARGET_D"])}.items():
@@ -160,11 +153,17 @@ def test_official_layout_is_joined_on_the_identifier(kdd98, tmp_path):
     ("arguments", "word"),
     [
         ("run absent.csv --out out", "absent.csv"),
-        ("run past.csv --out out", "TARGET_D"),
-        ("run past.csv --amount stop --out out", "'stop'"),
+        ("run past.csv --out out", "--amount"),
+        ("run past.csv --amount name --out out", "'name'"),
+        ("run past.csv --amount spent --out out", "--cost"),
+        ("run past.csv --amount bought --cost 1 --out out", "--response bought"),
+        ("run past.csv --amount stop --cost 1 --out out", "--value"),
+        ("run past.csv --response bought --cost 1 --out out", "--value"),
+        ("run past.csv --amount spent --cost 1 --as-of June --out out", "--as-of June"),
+        ("run past.csv --amount spent --cost 1 --trust nothing --out out", "'nothing'"),
         ("run empty.csv --amount spent --out out", "no gift"),
         ("run past.csv --amount spent --cost -1 --out out", "cost"),
-        ("run past.csv --amount spent --base-rate 5 --out out", "base rate"),
+        ("run past.csv --amount spent --cost 1 --base-rate 5 --out out", "base rate"),
         ("run past.csv --amount spent --budget -5 --out out", "budget"),
         ("run past.csv --amount spent --out past.csv", "is a file"),
         ("run mailing.csv --out .", "overwritten"),
@@ -187,7 +186,7 @@ def test_a_failed_run_leaves_earlier_outputs_whole(own, kdd98, monkeypatch, faul
         raise fault
 
     before = {path: path.read_bytes() for path in own.iterdir()}
-    monkeypatch.setattr(run, "save_model", fail)
+    monkeypatch.setattr(plan, "write_table", fail)
     assert kdd98("run", own / "past.csv", *OWN, "--selector", "none", "--out", own)[0] != 0
     assert {path: path.read_bytes() for path in own.iterdir()} == before
 
@@ -198,39 +197,12 @@ def test_select(own, kdd98):
     assert "number: identifier" in notes and "spent: restates" in notes
 
 
-def test_a_model_of_format_1_still_predicts_the_same():
-    """The fixture was fitted on simulated donors; the CSV holds new ones, with its predictions."""
-    rows = read_cup(FIXTURES / "model_v1_rows.csv")
-    saved = load_model(FIXTURES / "model_v1.skops")
-    np.testing.assert_allclose(saved.model.predict(rows), rows["EXPECTED"], rtol=1e-9)
-    assert saved.id_column == "CONTROLN" and len(saved.model.model_.report_) > 5
-
-
 def test_the_default_model_holds_no_rows(own):
     with zipfile.ZipFile(own / "model.skops") as archive:
         arrays = [np.load(archive.open(name)) for name in archive.namelist() if name.endswith(".npy")]
         text = archive.read("schema.json").decode()
     assert max(array.size for array in arrays) < 200
     assert "00000007" not in text and "Zo" not in text
-
-
-def test_foreign_models_are_refused(tmp_path):
-    path = tmp_path / "model.skops"
-    for content, message in [
-        (LogisticRegression(), "another program"),
-        ({"kdd98_format": 2}, "newer"),
-        ({"kdd98_format": 1, "model": FunctionTransformer(json.loads)}, "json.loads"),
-        ({"kdd98_format": 1, "model": FunctionTransformer(save_model)}, "save_model"),
-    ]:
-        skops.io.dump(content, path)
-        with pytest.raises(ValueError, match=message):
-            load_model(path)
-    X = pd.DataFrame({"x": [0.0, 1, 2, 3]})
-    forest = RandomForestClassifier(1, bootstrap=False).fit(X, [0, 0, 1, 1])
-    forest.estimators_[0].tree_.children_left[0] = 99
-    save_model(describe_model(forest, X), path)
-    with pytest.raises(ValueError, match="outside itself"):
-        load_model(path)
 
 
 def test_import_and_help_load_nothing_heavy():

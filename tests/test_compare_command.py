@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from kdd98 import GainRatio
 from kdd98.cli.commands import app
 from kdd98.comparison import run as compare_command
-from kdd98.comparison.run import OUTPUTS, compare_file
+from kdd98.comparison.run import OUTPUTS, compare_table
 
 QUICK = {"selectors": ["cfs"], "classifiers": ["tree"], "folds": 2, "repeats": 1, "n_jobs": 1}
 
@@ -49,7 +49,7 @@ def test_case_compare_then_score_ranks_new_customers_and_keeps_their_zeros(tmp_p
 def test_case_a_model_without_columns_still_scores(tmp_path):
     write(tmp_path / "past.csv", churn=["a", "b"] * 150)
     options = QUICK | {"selectors": [GainRatio(k=0)], "classifiers": [DummyClassifier()]}
-    assert "on 0 of 5 columns" in compare_file(tmp_path / "past.csv", "churn", tmp_path, **options)
+    assert "on 0 of 5 columns" in str(compare_table(tmp_path / "past.csv", "churn", tmp_path, **options))
     kdd98("score", tmp_path / "model.skops", tmp_path / "past.csv", "--out", tmp_path / "ranked.csv")
     assert pd.read_csv(tmp_path / "ranked.csv")["score"].tolist() == [pytest.approx(0.5, abs=0.1)] * 300
 
@@ -59,7 +59,7 @@ def test_what_is_left_out_is_named_and_text_stays_text(tmp_path):
     frame.loc[:9, "churn"] = None
     frame.to_csv(tmp_path / "past.csv", index=False)
     options = QUICK | {"selectors": {"=1+1": "cfs"}, "exclude": ["<script>"]}
-    text = compare_file(tmp_path / "past.csv", "churn", tmp_path, **options)
+    text = str(compare_table(tmp_path / "past.csv", "churn", tmp_path, **options))
     html = (tmp_path / "report.html").read_text()
     assert "'<script>' (excluded)" in text and "10 rows in which the target is empty" in html
     assert "&lt;b&gt;$x_$" in html and "<script>" not in html and "://" not in html
@@ -74,10 +74,10 @@ def test_a_full_disk_leaves_the_earlier_outputs_and_the_next_run_resumes(tmp_pat
     for name in OUTPUTS:
         (tmp_path / name).write_text("earlier")
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(compare_command, "save_model", full)
-        compare_file(tmp_path / "past.csv", "churn", tmp_path, **QUICK)
+        patch.setattr(compare_command, "write_table", full)
+        compare_table(tmp_path / "past.csv", "churn", tmp_path, **QUICK)
     assert {(tmp_path / name).read_text() for name in OUTPUTS} == {"earlier"}
-    compare_file(tmp_path / "past.csv", "churn", tmp_path, **QUICK)
+    compare_table(tmp_path / "past.csv", "churn", tmp_path, **QUICK)
     assert json.loads((tmp_path / "summary.json").read_text())["computed"] == 0
 
 
@@ -85,13 +85,13 @@ def test_a_full_disk_leaves_the_earlier_outputs_and_the_next_run_resumes(tmp_pat
     ("name", "target", "options", "message"),
     [
         ("results.csv", "churn", {}, "is an input"),
-        ("past.csv", "left", {}, "no column 'left'"),
+        ("past.csv", "left", {}, "No column 'left'"),
         ("past.csv", "calls", {}, "past.csv, with the target 'calls'.*continuous"),
-        ("past.csv", "churn", {"id_column": "key"}, "no column 'key'"),
+        ("past.csv", "churn", {"id": "key"}, "No column 'key'"),
     ],
 )
 def test_bad_requests_write_nothing(tmp_path, name, target, options, message):
     write(tmp_path / name)
     with pytest.raises(ValueError, match=message):
-        compare_file(tmp_path / name, target, tmp_path, **QUICK, **options)
+        compare_table(tmp_path / name, target, tmp_path, **QUICK, **options)
     assert [path.name for path in tmp_path.iterdir()] == [name]

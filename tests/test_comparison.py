@@ -22,10 +22,12 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kdd98 import CFS, GainRatio, compare_selectors
-from kdd98.comparison.compare import positive_class
-from kdd98.comparison.contenders import KeepColumns, TunedRanker, make_classifiers, make_selectors
+from kdd98.comparison.contenders import make_classifiers, make_selectors
 from kdd98.comparison.grid import Grid
 from kdd98.comparison.statistics import holm, paired_p_value, pick, stability
+from kdd98.core.answers import positive_class
+from kdd98.modelling.tuned_ranker import TunedRanker
+from kdd98.selection.keeper import KeepColumns
 from kdd98.selection.sampler import OnSample
 
 EXPECTED_FAILURES = {}
@@ -105,7 +107,7 @@ def test_the_default_grid_runs_and_finds_the_signal():
 def test_numbers_equal_those_of_plain_pipelines(result):
     X, y = customers()
     grid = Grid(X, (y == "Yes").astype(int), 3, 1, 0)
-    splits = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in grid.tests.values()]
+    splits = list(grid.splits.values())
     selectors, classifiers = make_selectors(SMALL["selectors"]), make_classifiers(SMALL["classifiers"])
     for (selector, classifier), rows in result.results.groupby(["selector", "classifier"]):
         pipeline = make_pipeline(selectors[selector] or "passthrough", classifiers[classifier])

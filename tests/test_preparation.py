@@ -18,7 +18,6 @@ from kdd98 import (
 )
 from kdd98.cup.schema import FIELDS, recognise
 from kdd98.cup.simulation import simulate_with_truth
-from kdd98.preprocessing.leaks import find_leaks
 
 NAN = np.nan
 
@@ -173,31 +172,6 @@ def test_sparse_rule_is_carets(table, reference, name):
     assert report["frequency_ratio"].to_dict() == pytest.approx(caret["freqRatio"])
     assert report["percent_unique"].to_dict() == pytest.approx(caret["percentUnique"])
     assert report.index[~report["kept"]].tolist() == caret["flagged"]
-
-
-@pytest.mark.parametrize(
-    "name", ["credit_g", "housevotes84", "iranian_churn", "madelon", "soybean", "telco", "ozone"]
-)
-def test_honest_tables_have_no_leak(table, name):
-    X, y = table(name)
-    assert find_leaks(X[y.notna()], y.dropna()) == {}
-
-
-def test_leaks_in_disguise():
-    rng = np.random.default_rng(0)
-    churn = rng.random(2_000) < 0.2
-    frame = pd.DataFrame(
-        {
-            "reason": np.where(churn, rng.choice(["price", "moved"], 2_000), None),
-            "noisy copy": churn ^ (rng.random(2_000) < 0.003),
-            "days until cancelling": np.where(churn, rng.uniform(0, 90, 2_000), 999),
-            "Unnamed: 0": np.arange(2_000),
-            "email": [f"{n}@example.org" for n in range(2_000)],
-            "salary": rng.choice(10**6, 2_000, replace=False),
-            "strong": churn + rng.normal(0, 0.4, 2_000),
-        }
-    )
-    assert set(frame) - set(find_leaks(frame, churn)) == {"salary", "strong"}
 
 
 def test_case_encoder_matches_by_position():

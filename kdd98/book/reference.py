@@ -50,7 +50,17 @@ def docstring_markdown(docstring: str) -> str:
     return "\n\n".join(parts)
 
 # %% ../../nbs/09_book/04_reference.ipynb #b5eb08b5
-STAGES = ["data", "preprocessing", "features", "imputation", "selection", "modelling", "studies"]
+STAGES = [
+    "data",
+    "cup",
+    "preprocessing",
+    "features",
+    "imputation",
+    "selection",
+    "modelling",
+    "studies",
+    "comparison",
+]
 
 
 def _signature(name: str, function: Any) -> str:

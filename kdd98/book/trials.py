@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .tables import Table, cup_rows, oversampled_donors
-from .writing import SETTINGS, by_mode, cached, dollars
+from .writing import COST, SETTINGS, by_mode, cached, dollars
 from ..core.coding import Floats
 from ..modelling.metrics import proper_scores, total_interval
 from ..modelling.rivals import Baseline
@@ -26,7 +26,7 @@ FOLDS = by_mode(2, SETTINGS.folds)
 def book_campaign(**changes: Any) -> Campaign:
     """The campaign that `settings.ini` describes."""
     options = {key: getattr(SETTINGS, key) for key in ("as_of", "imputer", "selector", "recipe")}
-    return Campaign(SETTINGS.cost, SETTINGS.seed, **(options | changes))
+    return Campaign(COST, SETTINGS.seed, **(options | changes))
 
 
 def _predictions(method: Any, X: pd.DataFrame, y: Floats, weights: Floats, shuffle: int) -> pd.DataFrame:
@@ -37,7 +37,8 @@ class Trial:
     """The out-of-fold predictions of a method, and what they earn."""
 
     def __init__(self, method: Any, table: Table, weights: Floats, shuffles: list[int]) -> None:
-        y, cost = table.y.to_numpy(), SETTINGS.cost
+        y = table.y.to_numpy()
+        cost = COST
         self.parts = [cached("trial", _predictions, method, table.X, y, weights, s) for s in shuffles]
         expected = np.array([part["expected_gift"] for part in self.parts])
         self.everyone = weights * (y - cost)
@@ -68,5 +69,5 @@ def contest(oversampled: bool = False) -> Contest:
     """The headline experiment on the cup's rows, or on the oversampled table."""
     table, base_rate = oversampled_donors() if oversampled else (cup_rows(), None)
     weights = base_rate_weights(table.y, base_rate) if base_rate else np.ones(len(table.y))
-    methods = [book_campaign(), Baseline(SETTINGS.cost)]
+    methods = [book_campaign(), Baseline(COST)]
     return Contest(table, weights, *(Trial(method, table, weights, FRESH_SHUFFLES) for method in methods))

@@ -17,13 +17,13 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 
 from .jobs import Job, Outcome, Runner
 from ..core.cache import cache_key
-from ..core.coding import Ints, Mask, row_keys
+from ..core.coding import Ints, row_keys
 from ..core.steps import EmptySelectionWarning, check_number
 from ..modelling.classifiers import positive_scores
 from ..modelling.metrics import top_decile_lift
-from ..modelling.splits import copy_groups, deal_folds, most_folds
+from ..modelling.splits import Split, Splitter
 
-# %% ../../nbs/08_churn/04_grid.ipynb #b9b90ab8
+# %% ../../nbs/08_churn/04_grid.ipynb #3b337b05
 def select(selector: Any, X: pd.DataFrame, y: Ints) -> Outcome:
     """The positions of the columns that a selector keeps. None keeps all."""
     if selector is None:
@@ -37,14 +37,14 @@ def fresh(classifier: Any, n_columns: int) -> Any:
     return clone(classifier) if n_columns else DummyClassifier()
 
 
-def evaluate(classifier: Any, X: pd.DataFrame, y: Ints, test: Mask) -> Outcome:
-    """Fit on the rows outside `test`, and score on those inside."""
-    model = fresh(classifier, X.shape[1]).fit(X[~test], y[~test])
-    scores = np.round(positive_scores(model, X[test]), 12)  # rounding noise must not break ties
+def evaluate(classifier: Any, X: pd.DataFrame, y: Ints, train: Ints, test: Ints) -> Outcome:
+    """Fit on the rows in `train`, and score on those in `test`."""
+    model = fresh(classifier, X.shape[1]).fit(X.iloc[train], y[train])
+    scores = np.round(positive_scores(model, X.iloc[test]), 12)  # rounding noise must not break ties
     return {
         "auc": float(roc_auc_score(y[test], scores)),
         "lift": float(top_decile_lift(y[test], scores)),
-        "accuracy": float(accuracy_score(y[test], model.predict(X[test]))),
+        "accuracy": float(accuracy_score(y[test], model.predict(X.iloc[test]))),
     }
 
 # %% ../../nbs/08_churn/04_grid.ipynb #b211df4b
@@ -55,55 +55,71 @@ COLUMNS += ["selector_seconds", "kept", "error"]
 class Grid:
     """A table with its repeated folds. `y` is 1 for the positive class and 0 for the other."""
 
-    def __init__(self, X: pd.DataFrame, y: Ints, folds: int, repeats: int, seed: int) -> None:
+    def __init__(
+        self,
+        X: pd.DataFrame,
+        y: Ints,
+        folds: int,
+        repeats: int,
+        seed: int,
+        people: Ints | None = None,
+        months: Ints | None = None,
+    ) -> None:
         check_number("folds", folds, 2, whole=True)
         check_number("repeats", repeats, 1, whole=True)
-        keys = row_keys(X)
-        order = np.lexsort((y, keys))
-        self.X, self.y = X[sorted(X.columns, key=str)].iloc[order].reset_index(drop=True), y[order]
-        self.groups = copy_groups(keys[order])
-        if (most := most_folds(self.groups, self.y)) < folds:
+        order = np.lexsort((y, row_keys(X)))
+        self.X = X[sorted(X.columns, key=str)].iloc[order].reset_index(drop=True)
+        self.y = y[order]
+        self.splitter = Splitter.of(
+            self.X, None if people is None else people[order], None if months is None else months[order]
+        )
+        if (most := self.splitter.most_folds(self.y)) < folds:
             raise ValueError(f"{folds} folds need {folds} distinct rows of each class, but one has {most}.")
-        dealt = [deal_folds(self.groups, self.y, folds, [seed, repeat]) for repeat in range(repeats)]
-        self.tests = {(r + 1, f + 1): dealt[r] == f for r, f in product(range(repeats), range(folds))}
+        self.splits: dict[tuple[int, int], Split] = {}
+        for repeat in range(repeats):
+            for fold, split in enumerate(self.splitter.split(self.y, folds, [seed, repeat])):
+                self.splits[repeat + 1, fold + 1] = split
         self.key = cache_key(self.X, self.y)
 
-    def _selection(self, selector: Any, test: Mask) -> Job:
-        return partial(select, selector, self.X[~test], self.y[~test])
+    def _selection(self, selector: Any, train: Ints) -> Job:
+        return partial(select, selector, self.X.iloc[train], self.y[train])
 
-    def _fit(self, classifier: Any, kept: list[int], test: Mask) -> Job:
-        return partial(evaluate, classifier, self.X.iloc[:, kept], self.y, test)
+    def _fit(self, classifier: Any, kept: list[int], train: Ints, test: Ints) -> Job:
+        return partial(evaluate, classifier, self.X.iloc[:, kept], self.y, train, test)
 
     def _round(
         self, jobs: dict[Any, tuple[Any, ...]], build: Any, runner: Runner, label: str
     ) -> dict[Any, Outcome]:
-        """Run `build(estimator, ..., test)` once for each distinct job, and give each name its outcome."""
-        estimators = {id(job[0]): job[0] for job in jobs.values()}
-        estimator_keys = {identity: cache_key(estimator) for identity, estimator in estimators.items()}
+        """Run `build(*job)` once for each distinct job, and give each name its outcome."""
+        parts = {id(part): part for job in jobs.values() for part in job}
+        part_keys = {identity: cache_key(part) for identity, part in parts.items()}
         keys = {
-            name: cache_key(self.key, label, estimator_keys[id(estimator)], repr(rest), np.packbits(test))
-            for name, (estimator, *rest, test) in jobs.items()
+            name: cache_key(self.key, label, *(part_keys[id(part)] for part in job))
+            for name, job in jobs.items()
         }
         outcomes = runner.run({keys[name]: partial(build, *job) for name, job in jobs.items()}, label)
         return {name: outcomes[key] for name, key in keys.items()}
 
     def select_on_all_rows(self, selector: Any, runner: Runner) -> Outcome:
         """The outcome of a selection that holds no row out."""
-        jobs = {"all": (selector, np.zeros(len(self.y), dtype=bool))}
+        jobs = {"all": (selector, np.arange(len(self.y)))}
         return self._round(jobs, self._selection, runner, "Selecting")["all"]
 
     def run(self, selectors: dict[str, Any], classifiers: dict[str, Any], runner: Runner) -> pd.DataFrame:
         """One row for each selector, classifier, repeat and fold."""
         jobs: dict[Any, tuple[Any, ...]]
-        jobs = {(s, place): (selectors[s], test) for place, test in self.tests.items() for s in selectors}
+        jobs = {
+            (s, place): (selectors[s], train) for place, (train, _) in self.splits.items() for s in selectors
+        }
         selections = self._round(jobs, self._selection, runner, "Selecting")
         jobs = {
-            (s, c, place): (classifiers[c], selection["kept"], self.tests[place])
+            (s, c, place): (classifiers[c], selection["kept"], *self.splits[place])
             for ((s, place), selection), c in product(selections.items(), classifiers)
             if "kept" in selection
         }
-        fits, rows = self._round(jobs, self._fit, runner, "Fitting"), []
-        for s, c, place in product(selectors, classifiers, self.tests):
+        fits = self._round(jobs, self._fit, runner, "Fitting")
+        rows = []
+        for s, c, place in product(selectors, classifiers, self.splits):
             selection, fit = selections[s, place], fits.get((s, c, place), {})
             row = dict(zip(COLUMNS, (s, c, *place), strict=False)) | selection | fit
             if "kept" in selection:

@@ -9,12 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from .result import Comparison
+from .result import Comparison, lines_needed
 from ..modelling.classifiers import EXACT_SVM_ROWS, LANDMARKS
-from ..reports.pages import heading, page, paragraph, picture, table, tiles
+from ..modelling.signal import NO_SIGNAL
+from ..reports.pages import picture, render
 from ..selection.sampler import SAMPLE_ROWS
 
-# %% ../../nbs/08_churn/07_report.ipynb #4a05c1b1
+# %% ../../nbs/08_churn/07_report.ipynb #4d90172b
 _SHOWN = {
     "auc": ("AUC", ".3f"),
     "gain": ("Gain", "+.3f"),
@@ -26,28 +27,29 @@ _SHOWN = {
 }
 
 
-def _with_interval(cell: pd.Series, measure: str, form: str) -> str:
+def _with_interval(cell: Any, measure: str, form: str) -> tuple[str, str]:
     value, low, high = (cell[measure + end] for end in ("", "_low", "_high"))
     if pd.isna(value):
-        return ""
-    return f"{value:{form}}" + ("" if pd.isna(low) else f" ({low:{form}}\u00a0to\u00a0{high:{form}})")
+        return "", ""
+    return f"{value:{form}}", "" if pd.isna(low) else f"{low:{form}} to {high:{form}}"
 
 
-def readable_cells(summary: pd.DataFrame) -> pd.DataFrame:
-    """The cells that did not fail, as text."""
+def readable_cells(summary: pd.DataFrame) -> list[dict[str, Any]]:
+    """The cells that did not fail. Each measure is a text, and the text of its interval."""
     cells = summary[summary["error"].isna()].sort_values("auc", ascending=False, kind="stable")
-    texts = {"Selector": cells["selector"], "Classifier": cells["classifier"]}
-    for measure, (title, form) in _SHOWN.items():
-        texts[title] = cells.apply(_with_interval, axis=1, args=(measure, form))
-        if measure == "gain":
-            texts["p (Holm)"] = cells["p_holm"]
-    return pd.DataFrame(texts)
+    rows = []
+    for cell in cells.to_dict("records"):
+        row = {title: _with_interval(cell, measure, form) for measure, (title, form) in _SHOWN.items()}
+        row["p (Holm)"] = ("" if pd.isna(cell["p_holm"]) else f"{cell['p_holm']:.2g}", "")
+        rows.append({"selector": cell["selector"], "classifier": cell["classifier"], **row})
+    return rows
 
-# %% ../../nbs/08_churn/07_report.ipynb #98cc18bd
+# %% ../../nbs/08_churn/07_report.ipynb #e999516d
 def _method(result: Comparison) -> list[str]:
-    counts, summary = result.counts, result.summary
+    counts = result.counts
+    summary = result.summary
     lines = [
-        f"The rows were split into {counts['folds']} stratified folds, {counts['repeats']} time(s). "
+        f"The tested rows were split into {counts['folds']} stratified folds, {counts['repeats']} time(s). "
         "Selection and tuning saw only the training rows of each fold. Intervals are 95% intervals with "
         "Nadeau and Bengio's correction for overlapping folds.",
         "The recommendation is the cell with the fewest columns within one standard error of the best AUC. "
@@ -65,47 +67,38 @@ def _method(result: Comparison) -> list[str]:
 
 def comparison_page(result: Comparison, source: str) -> str:
     """A self-contained HTML page. `source` names the table."""
-    best, (n_columns, n_selectors) = result.recommendation, result.kept.shape
-    headlines = [
-        ("Recommended", best.classifier, f"with the selector {best.selector}"),
-        ("Columns", f"{len(result.columns):,}", f"of {n_columns:,}"),
-        ("Expected AUC", f"{best.auc:.3f}", f"{best.auc_low:.3f} to {best.auc_high:.3f}; 0.5 is chance"),
-    ]
-    arrows = "Mean AUC. An arrow marks a significant difference from no selection."
-    pieces = [
-        tiles(headlines),
-        *(paragraph(line, notice=line.startswith(("Failed", "Left out"))) for line in result.sentences()),
-        heading("The grid"),
-        picture(result.plot, arrows, (7, 1 + 0.28 * result.summary["selector"].nunique())),
-        picture(result.plot_tradeoff, "AUC, with its interval, against the columns kept.", (7, 4)),
-        heading("The columns"),
-        picture(
-            result.plot_kept,
-            f"Which selector kept which column, for the {min(n_columns, 30)} most often kept.",
-            (max(7, 3 + 0.38 * n_selectors), 1.9 + 0.22 * min(n_columns, 30)),
-        ),
-        heading("Every cell"),
-        paragraph(
-            "Gain is the AUC less that of the same classifier on all columns, and p tests it, allowing for "
-            "the number of cells. Lift is how many times richer in positives the top tenth is than the "
-            "whole. Stability is 1 if every fold kept the same columns. Seconds are processor time for "
-            "one fold."
-        ),
-        table(readable_cells(result.summary), {"p (Holm)": ".2g"}),
-        heading("Method"),
-        *map(paragraph, _method(result)),
-    ]
-    return page(f"Which selector, for which classifier: {source}", pieces)
+    n_columns, n_selectors = result.kept.shape
+    most_kept = result.kept.mean(axis=1).nlargest(30).index
+    pictures = {
+        "grid": picture(result.plot, (6, 1 + 0.28 * result.summary["selector"].nunique())),
+        "tradeoff": picture(result.plot_tradeoff, (6, 3.8)),
+    }
+    if result.informative:
+        size = (max(6, 3 + 0.38 * n_selectors), 1.9 + 0.22 * lines_needed(most_kept))
+        pictures["kept"] = picture(result.plot_kept, size)
+    return render(
+        "comparison.html",
+        title=f"Which selector, for which classifier: {source}",
+        result=result,
+        n_columns=n_columns,
+        pictures=pictures,
+        cells=readable_cells(result.summary),
+        method=_method(result),
+    )
 
 # %% ../../nbs/08_churn/07_report.ipynb #f8ed5af2
 def comparison_summary(result: Comparison) -> dict[str, Any]:
     """The recommendation, the counts, and all that was left out or failed."""
     failed = result.summary.dropna(subset="error")
     return {
+        **({} if result.informative else {"finding": NO_SIGNAL}),
+        "informative": result.informative,
         **result.counts,
+        "as_of": result.month,
         "positive": str(result.positive),
         **asdict(result.recommendation),
         "selected_features": [str(name) for name in result.columns],
         "left_out": {str(name): reason for name, reason in result.left_out.items()},
+        "evidence": {str(name): figures for name, figures in result.evidence.items()},
         "failed": failed[["selector", "classifier", "error"]].to_dict("records"),
     }

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['library_key', 'cache_key', 'Cache']
 
-# %% ../../nbs/00_core/09_cache.ipynb #af276d43
+# %% ../../nbs/00_core/09_cache.ipynb #f1e6ebd7
 import copyreg
 import dis
 import hashlib
@@ -17,6 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module, metadata
+from importlib.resources import files
 from importlib.util import resolve_name
 from pathlib import Path
 from pickle import PicklingError
@@ -26,10 +27,9 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-import kdd98
 from .files import PathLike, whole_files
 
-# %% ../../nbs/00_core/09_cache.ipynb #bf6e3763
+# %% ../../nbs/00_core/09_cache.ipynb #a17a14b0
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:40]
 
@@ -37,16 +37,16 @@ def _digest(content: bytes) -> str:
 @cache
 def library_key() -> str:
     """A digest of this library's source, and of the versions of Python and of the required libraries."""
-    sources = [_digest(path.read_bytes()) for path in sorted(Path(kdd98.__file__).parent.rglob("*.py"))]
+    sources = [_digest(path.read_bytes()) for path in sorted(Path(str(files("kdd98"))).rglob("*.py"))]
     required = [line for line in metadata.requires("kdd98") or [] if ";" not in line]  # without the extras
     versions = [metadata.version(re.split(r"[^\w.-]", line)[0]) for line in required]
     return _digest(repr([sources, sys.version_info, versions]).encode())
 
-# %% ../../nbs/00_core/09_cache.ipynb #fe3b498b
+# %% ../../nbs/00_core/09_cache.ipynb #869abaf6
 @cache
 def _installed_folders() -> list[Path]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return [Path(kdd98.__file__).parent, *map(Path, folders)]
+    return [Path(str(files("kdd98"))), *map(Path, folders)]
 
 
 def _is_installed(module_name: str) -> bool:

@@ -19,7 +19,7 @@ class Settings:
 
     data: str = ""
     mode: str = "quick"
-    cost: float = 0.68
+    cost: float | None = None
     as_of: str = ""
     seed: int = 0
     folds: int = 5
@@ -29,11 +29,12 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_choice("mode", self.mode, ["quick", "full"])
-        check_number("cost", self.cost, 0)
+        if self.cost is not None:
+            check_number("cost", self.cost, 0)
         check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
         check_number("folds", self.folds, 2, whole=True)
 
-    def but(self, **changes: Any) -> "Settings":
+    def overridden(self, **changes: Any) -> "Settings":
         """A copy with those of the changes that are not None."""
         return replace(self, **{key: value for key, value in changes.items() if value is not None})
 
@@ -43,11 +44,12 @@ DEFAULTS = Settings()
 # %% ../../nbs/00_core/08_settings.ipynb #4e941944
 def _typed(key: str, text: str) -> Any:
     check_choice("a key", key, [field.name for field in fields(Settings)])
-    kind = type(getattr(DEFAULTS, key))
+    kind = float if key == "cost" else type(getattr(DEFAULTS, key))
     try:
         return kind(text)
     except ValueError:
-        raise ValueError(f"{key} must be a {'whole ' * (kind is int)}number, not {text!r}.") from None
+        wanted = "a whole number" if kind is int else "a number"
+        raise ValueError(f"{key} must be {wanted}, not {text!r}.") from None
 
 
 def read_settings(path: PathLike) -> Settings:

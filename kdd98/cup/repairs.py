@@ -38,7 +38,7 @@ def repair_limit(text: str, field: Field) -> Repair:
         return "NONE", "Blank mailing limit read as no limit"
     if text.zfill(2) not in field.codes:
         return None, "Unknown code made missing"
-    return text.zfill(2), "Leading zeros restored" * (len(text) < 2)
+    return text.zfill(2), "Leading zeros restored" if len(text) < 2 else ""
 
 # %% ../../nbs/02_preprocessing/01_repairs.ipynb #6293dc9e
 def repair_level(text: str, field: Field) -> Repair:
@@ -52,16 +52,17 @@ def repair_composite(text: str, field: Field) -> Repair:
     """A code with one character for each of its parts."""
     if re.match("".join(f"[{order}]" for _, order in field.parts), text):
         return text, ""
-    return None, "Malformed composite code made missing" * bool(text)
+    return None, "Malformed composite code made missing" if text else ""
 
 
 def repair_zip(text: str, field: Field) -> Repair:
     """A postal code as five digits."""
     match = re.fullmatch(r"(\d{3,5})(-\d*)?", text)
     if not match:
-        return None, "Unknown code made missing" * bool(text)
-    rule = "ZIP cut at its dash" if match[2] else "Leading zeros restored" * (len(text) < 5)
-    return match[1].zfill(5), rule
+        return None, "Unknown code made missing" if text else ""
+    if match[2]:
+        return match[1].zfill(5), "ZIP cut at its dash"
+    return text.zfill(5), "Leading zeros restored" if len(text) < 5 else ""
 
 # %% ../../nbs/02_preprocessing/01_repairs.ipynb #e898ea22
 YOUNGEST = 16

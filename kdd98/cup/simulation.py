@@ -15,7 +15,8 @@ from scipy.special import expit, ndtr
 from ..core.coding import Floats
 from ..core.frames import check_size
 from ..core.steps import check_number, draw_seed
-from .schema import CUP_MONTH, FIELDS, PROMOTIONS, month_count, to_yymm
+from .schema import CUP_MONTH, FIELDS, PROMOTIONS, to_yymm
+from ..data.months import month_count
 
 # %% ../../nbs/01_data/05_simulation.ipynb #e2a4fa15
 Columns = dict[str, Any]
@@ -270,6 +271,7 @@ def simulate_with_truth(
     columns["TARGET_D"] = gave * np.maximum(np.round(mean_gift * luck), 1)
     columns["CONTROLN"] = pd.array(1 + rng.permutation(2 * n_rows)[:n_rows]).astype("str")
     frame = pd.DataFrame({name: columns[name] for name in FIELDS})
+    frame.attrs["simulated"] = True  # a plan made from it says so
     return Simulation(frame, probability, probability * mean_gift)
 
 

@@ -28,7 +28,7 @@ def code_book(levels: list[str], max_one_hot: int) -> tuple[list[str], Floats]:
     book[-1, -1] = 1
     return [*endings, " missing"], book
 
-# %% ../../nbs/03_feature_engineering/04_encoder.ipynb #88c66e01
+# %% ../../nbs/03_feature_engineering/04_encoder.ipynb #7927ebac
 class CategoryEncoder(Step):
     """Replace each nominal column by one-hot or binary codes, and a column that marks its gaps.
 
@@ -46,8 +46,8 @@ class CategoryEncoder(Step):
     --------
     >>> import pandas as pd
     >>> from kdd98 import CategoryEncoder
-    >>> CategoryEncoder().fit_transform(pd.DataFrame({"GENDER": ["F", "M", None]}))
-       GENDER=F  GENDER=M  GENDER missing
+    >>> CategoryEncoder().fit_transform(pd.DataFrame({"gender": ["F", "M", None]}))
+       gender=F  gender=M  gender missing
     0       1.0       0.0             0.0
     1       0.0       1.0             0.0
     2       0.0       0.0             1.0
@@ -79,6 +79,12 @@ class CategoryEncoder(Step):
             "column"
         )
         return self
+
+    def origins(self) -> dict[Any, list[Any]]:
+        """The input column behind each output column."""
+        widths = [1 if book is None else book.shape[1] for book in self.books_]
+        positions = np.repeat(np.arange(len(widths)), widths)
+        return {name: [self.columns_[j]] for name, j in zip(self.columns_out_, positions, strict=True)}
 
     def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
         matrix, start = np.empty((len(self.columns_out_), len(frame))), 0

@@ -3,64 +3,36 @@
 # %% auto #0
 __all__ = ['FeatureEngineer']
 
-# %% ../../nbs/03_feature_engineering/03_engineer.ipynb #85d1ba7e
+# %% ../../nbs/03_feature_engineering/03_engineer.ipynb #3169ae7d
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from ..core.coding import Floats, as_numbers, is_date, is_nominal
-from ..core.frames import fit_frame
+from ..core.coding import as_numbers, is_date, is_nominal
+from ..core.frames import fit_frame, fitted_frame, is_frame
 from ..core.steps import Step
-from ..cup.codes import Features, coordinates, ranks, split_code
-from ..cup.history import summarise_history
-from ..cup.schema import FIELDS, NUMERIC_KINDS, PROMOTIONS, Field, field_months, month_count, recognise
-from ..preprocessing.cleaner import mailing_month
+from ..cup.features import field_features, fields_behind
+from ..cup.schema import FIELDS, recognise
+from ..data.months import Months, date_months
+from ..preprocessing.timeline import Timeline, stated_months
 
-# %% ../../nbs/03_feature_engineering/03_engineer.ipynb #2a103237
-def _months(column: pd.Series) -> Floats:
-    days = pd.to_datetime(as_numbers(column), unit="D")
-    return np.asarray(days.year * 12 + days.month - 1 + (days.day - 1) / days.days_in_month, dtype=float)
-
-
-def _convert(column: pd.Series, field: Field, mailing: int) -> Features:
-    """The features that one of the cup's fields gives by itself."""
-    if field.group == "outcome":
-        return {}
-    if field.kind == "composite":
-        return split_code(column, field)
-    if field.kind == "zip":
-        return coordinates(column)
-    if field.kind in ("ordinal", "limit"):
-        return {field.name: ranks(column, field)}
-    if field.kind == "month" and is_date(column):
-        return {field.name: mailing - np.floor(_months(column))}
-    if field.kind == "month":
-        return {field.name: mailing - field_months(field.name, as_numbers(column), mailing)}
-    return {field.name: as_numbers(column) if field.kind in (*NUMERIC_KINDS, "flag") else column.array}
-
-# %% ../../nbs/03_feature_engineering/03_engineer.ipynb #342d85a6
-def _promotions(features: Features) -> None:
-    features.pop("ADATE_2", None)
-    for number in (number for number in PROMOTIONS if f"ADATE_{number}" in features):
-        sent = features.pop(f"ADATE_{number}")
-        features[f"MAILED_{number}"] = (~np.isnan(sent)).astype(float)
-        if f"RDATE_{number}" in features:
-            features[f"DELAY_{number}"] = sent - features.pop(f"RDATE_{number}")
-
-# %% ../../nbs/03_feature_engineering/03_engineer.ipynb #325e1a63
+# %% ../../nbs/03_feature_engineering/03_engineer.ipynb #db2c74b4
 class FeatureEngineer(Step):
-    """Turn the cleaned cup's codes, dates, places and history into numbers, and any other date into months.
+    """Turn dates into months before the mailing, and the cup's codes, places and history into numbers.
 
     Parameters
     ----------
     as_of : str, optional
-        The month of the mailing, as for `Cleaner`.
+        The month of the mailing, such as "2026-01". By default it is read from the training table.
     history : bool, default=True
-        Whether to add the summaries of the giving history.
+        Whether to add the summaries of the cup's giving history.
+    cup : bool, optional
+        Whether the table is the cup's. By default its column names decide.
 
     Attributes
     ----------
+    timeline_ : Timeline
+        The month of training, and the column that it was read from.
     report_ : DataFrame
         For each output column, whether it is a number or text, and whether it is new.
 
@@ -68,32 +40,28 @@ class FeatureEngineer(Step):
     --------
     >>> import pandas as pd
     >>> from kdd98 import FeatureEngineer
-    >>> FeatureEngineer().fit_transform(pd.DataFrame({"RFA_2": ["L4E"], "LASTDATE": [9512]}))
-       RFA_2R  RFA_2F  RFA_2A  LASTDATE
-    0     4.0     4.0     5.0      18.0
+    >>> customers = pd.DataFrame({"last_order": pd.to_datetime(["2025-03-01", "2025-12-01"])})
+    >>> FeatureEngineer(as_of="2026-01").fit_transform(customers)
+       last_order
+    0        10.0
+    1         1.0
     """
 
-    def __init__(self, as_of: str | None = None, history: bool = True) -> None:
+    def __init__(self, as_of: str | None = None, history: bool = True, *, cup: bool | None = None) -> None:
         self.as_of = as_of
         self.history = history
+        self.cup = cup
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, as_of: Any = None) -> Self:
         """Recognise the columns, and fix the month that dates are counted from."""
         frame = fit_frame(self, X)
-        self.fields_ = recognise(frame)
+        self.fields_ = recognise(frame, self.cup)
         others = {name: column for name, column in frame.items() if name not in self.fields_}
         self.dates_ = [name for name, column in others.items() if is_date(column)]
         self.texts_ = [name for name, column in others.items() if is_nominal(column)]
-        sent = {key: as_numbers(frame[name]) for name, key in self.fields_.items() if key == "ADATE_2"}
-        self.mailing_ = mailing_month(self.as_of, sent)
-        latest = pd.Series([np.fmax.reduce(_months(frame[name])) for name in self.dates_], dtype=float).max()
-        if (
-            not self.as_of
-            and latest > 0
-            and all(FIELDS[key].kind != "month" for key in self.fields_.values())
-        ):
-            self.mailing_ = int(latest) + 1
-        sample = self._transform(frame.iloc[:1])
+        stated = stated_months(self.as_of if as_of is None else as_of)
+        self.timeline_ = Timeline.of(frame, self.fields_, stated)
+        sample = self._features(frame.iloc[:1], None)
         self.columns_out_ = sample.columns.tolist()
         kinds = ["text" if is_nominal(column) else "number" for _, column in sample.items()]
         self.report_ = pd.DataFrame(
@@ -101,20 +69,39 @@ class FeatureEngineer(Step):
         )
         return self
 
-    def _other(self, column: pd.Series, mailing: int) -> Any:
-        if column.name in self.dates_:
-            return mailing - _months(column)
-        return column.array if column.name in self.texts_ else as_numbers(column)
+    def fit_transform(self, X: Any, y: Any = None, as_of: Any = None) -> Any:
+        """Fit, and return the features."""
+        return self.fit(X, as_of=as_of).transform(X, as_of=as_of)
 
-    def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
-        mailing = month_count(self.as_of) if self.as_of else self.mailing_
-        features: Features = {}
-        for name, key in self.fields_.items():
-            for made, values in _convert(frame[name], FIELDS[key], mailing).items():
-                # RFA_2 and MDMAUD repeat fields of their own: one copy fills the other's gaps.
-                features[made] = np.fmax(features[made], values) if made in features else values
-        features |= summarise_history(features) if self.history else {}
-        _promotions(features)
+    def transform(self, X: Any, as_of: Any = None) -> Any:
+        """The features of new rows, for a mailing in the month `as_of`."""
+        frame = fitted_frame(self, X)
+        stated = stated_months(as_of)
+        if stated is None and stated_months(self.as_of) != self.timeline_.month:
+            stated = stated_months(self.as_of)  # the parameter was changed after fitting
+        self.timeline_.check(frame, stated)
+        features = self._features(frame, stated)
+        return features if is_frame(X) else features.to_numpy(copy=True)
+
+    def counts_months(self) -> bool:
+        """Whether any feature depends on the month of the mailing."""
+        return bool(self.dates_) or any(FIELDS[key].kind == "month" for key in self.fields_.values())
+
+    def origins(self) -> dict[Any, list[Any]]:
+        """The input columns behind each output column."""
+        names = {key: name for name, key in self.fields_.items()}
+        others = [name for name in self.columns_ if name not in self.fields_]
+        made = self.columns_out_[: len(self.columns_out_) - len(others)]
+        sources = [[names[key] for key in fields_behind(feature, list(names))] for feature in made]
+        return dict(zip(self.columns_out_, sources + [[name] for name in others], strict=True))
+
+    def _features(self, frame: pd.DataFrame, stated: Months | None) -> pd.DataFrame:
+        mailing = (self.timeline_.month or 0) if stated is None else stated
+        features = field_features(frame, self.fields_, mailing, self.history)
         for name in (name for name in self.columns_ if name not in self.fields_):
-            features[f"{name} (given)" if name in features else name] = self._other(frame[name], mailing)
+            if name in self.dates_:
+                values = mailing - date_months(frame[name])
+            else:
+                values = frame[name].array if name in self.texts_ else as_numbers(frame[name])
+            features[f"{name} (given)" if name in features else name] = values
         return pd.DataFrame(features, index=frame.index)

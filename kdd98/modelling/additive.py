@@ -5,6 +5,7 @@ __all__ = ['MAX_WIDTH', 'ranked_columns', 'main_effects', 'find_pairs', 'screene
            'AdditiveRegressor']
 
 # %% ../../nbs/06_modelling/08_additive.ipynb #11047eb4
+import math
 from functools import lru_cache
 from typing import Any, Self
 
@@ -19,12 +20,14 @@ from ..core.coding import Coding, Floats, Ints
 from ..core.frames import fit_frame, fitted_frame
 from ..core.steps import TableEstimator, check_number
 from ..core.targets import as_target, as_weights, class_codes
-from .effects import CURVE, Cells, Effect, NumberEffect, TableEffect
+from .effects import CURVE, PAIR, Cells, Effect, NumberEffect, TableEffect
 from .shrinkage import N_PARTS, Problem, calibrate, curvature, fit_weights, residual
+from .splits import Splitter
 
-# %% ../../nbs/06_modelling/08_additive.ipynb #49bf9352
+# %% ../../nbs/06_modelling/08_additive.ipynb #26604627
 MAX_WIDTH = 1_600
-_BENDS, _LEVELS = 4, 50
+_BENDS = 4
+_LEVELS = 50
 
 
 def _association(values: Floats, nominal: bool, y: Floats) -> float:
@@ -48,20 +51,23 @@ def ranked_columns(columns: Any, nominal: Any, y: Floats) -> list[int]:
 def main_effects(columns: Any, nominal: Any, ranked: list[int], curved: set[int]) -> list[Effect]:
     """A line or a table for each column, and a curve for those in `curved`, as far as there is room."""
     effects: dict[int, Effect] = {}
-    room = MAX_WIDTH
+    width_left = MAX_WIDTH
     for j in ranked:
-        if room > 0:
+        if width_left > 0:
             cells = [Cells(columns[j], True, _LEVELS)] if nominal[j] else []
             effects[j] = TableEffect([j], cells, columns) if cells else NumberEffect(j, columns[j], 0)
-            room -= len(effects[j].kinds)
+            width_left -= len(effects[j].kinds)
     for j in (j for j in effects if j in curved and not nominal[j]):
-        if room > 0:
+        if width_left > 0:
             effects[j] = NumberEffect(j, columns[j], _BENDS)
-            room -= _BENDS
+            width_left -= _BENDS
     return [effects[j] for j in sorted(effects)]
 
 # %% ../../nbs/06_modelling/08_additive.ipynb #5b27f46e
-_PAIR_CANDIDATES, _PAIR_CELLS = 40, 6
+_PAIR_CANDIDATES = 40
+_PAIR_CELLS = 6
+_STRONG_PAIR = 500  # a chi-squared this large leaves evidence enough for twice the cells on each side
+_MOST_FINE_PAIRS = 3  # each has four times the weights, so only the first few pairs may be that fine
 
 
 def _pair_evidence(marks: Any, starts: Ints, residuals: Floats, variances: Any) -> tuple[Floats, Floats]:
@@ -92,7 +98,8 @@ def find_pairs(
             break
         a, b = np.unravel_index(np.argmax(statistic * significant), statistic.shape)
         untried[a, b], sources = False, [candidates[a], candidates[b]]
-        finer = _PAIR_CELLS * (2 if statistic[a, b] > 500 and len(pairs) < 3 else 1)
+        is_strong = statistic[a, b] > _STRONG_PAIR and len(pairs) < _MOST_FINE_PAIRS
+        finer = 2 * _PAIR_CELLS if is_strong else _PAIR_CELLS
         pairs.append(TableEffect(sources, [Cells(columns[j], nominal[j], finer) for j in sources], columns))
         cell = cells[a] * cuts[b].count + cells[b]
         residuals = (
@@ -114,7 +121,7 @@ def screened_columns(problem: Problem, effects: list[Effect], residuals: Floats)
     chance = -ndtri(0.01 / max(sums.size, 1)) * np.linalg.norm(residuals[::step])
     return [int(sources[k]) for k in np.argsort(-largest, kind="stable") if largest[k] > chance]
 
-# %% ../../nbs/06_modelling/08_additive.ipynb #44f35268
+# %% ../../nbs/06_modelling/08_additive.ipynb #3d745f97
 class _Columns:
     """The coded columns of some rows, each made when it is asked for, so that the table is not copied."""
 
@@ -125,14 +132,17 @@ class _Columns:
         return self._column(position)
 
 
-def _worth(weights: Floats) -> float:
+def _effective_scale(weights: Floats) -> float:
     """The factor that makes weights sum to their effective number of rows."""
     return float(weights.sum() / (weights @ weights))
 
 
-def _problem(effects: list[Effect], columns: Any, y: Floats, weights: Floats, binary: bool) -> Problem:
+def _problem(
+    effects: list[Effect], columns: Any, y: Floats, weights: Floats, binary: bool, parts: list[slice]
+) -> Problem:
+    n_kinds = PAIR + 1  # a label tells an effect's weights of one kind from all others
     labels = np.array(
-        [4 * i + kind for i, effect in enumerate(effects) for kind in effect.kinds], dtype=np.intp
+        [n_kinds * i + kind for i, effect in enumerate(effects) for kind in effect.kinds], dtype=np.intp
     )
     design = np.ones((1 + len(labels), len(y)), dtype=np.float32)
     for row, values in enumerate(
@@ -140,8 +150,16 @@ def _problem(effects: list[Effect], columns: Any, y: Floats, weights: Floats, bi
     ):
         design[row] = values
     names, groups = np.unique(labels, return_inverse=True)
-    ends = np.cumsum([0] + [len(y[k::N_PARTS]) for k in range(N_PARTS)])
-    return Problem(design, y, weights, binary, groups, names % 4, list(map(slice, ends[:-1], ends[1:])))
+    return Problem(design, y, weights, binary, groups, names % n_kinds, parts)
+
+
+def _dealt(y: Floats, weights: Floats, groups: Any) -> tuple[Ints, list[slice]]:
+    """The rows that have a weight, part after part, and where each part lies among them."""
+    rows = np.flatnonzero(weights)
+    splitter = Splitter(np.arange(len(y)) if groups is None else np.asarray(groups)).take(rows)
+    part = splitter.deal_in_order(y[rows], N_PARTS)
+    ends = np.append(0, np.bincount(part, minlength=N_PARTS).cumsum())
+    return rows[np.lexsort((y[rows], part))], list(map(slice, ends[:-1], ends[1:]))
 
 
 class _Additive(TableEstimator):
@@ -149,10 +167,9 @@ class _Additive(TableEstimator):
         self.curves = curves
         self.max_pairs = max_pairs
 
-    def _fit(self, frame: pd.DataFrame, y: Floats, weights: Floats, binary: bool) -> Self:
+    def _fit(self, frame: pd.DataFrame, y: Floats, weights: Floats, groups: Any, binary: bool) -> Self:
         check_number("max_pairs", self.max_pairs, 0, whole=True)
-        rows = np.flatnonzero(weights)[np.argsort(y[weights > 0], kind="stable")]
-        rows = np.concatenate([rows[k::N_PARTS] for k in range(N_PARTS)])
+        rows, parts = _dealt(y, weights, groups)
         self.coding_ = Coding(frame)
         self._forget_rare_levels(frame)
         columns = _Columns(self.coding_, frame, rows)
@@ -161,16 +178,18 @@ class _Additive(TableEstimator):
         ranked = ranked_columns(columns, nominal, y if binary else np.log(y))
         self.effects_ = main_effects(columns, nominal, ranked, curved)
         with threadpool_limits(1, "blas"):
-            beta, hessians = fit_weights(problem := _problem(self.effects_, columns, y, weights, binary))
+            problem = _problem(self.effects_, columns, y, weights, binary, parts)
+            beta, hessians = fit_weights(problem)
             candidates = sorted(ranked, key=lambda j: j not in curved)
             if pairs := self._pairs(problem, beta, columns, candidates):
                 del problem
                 self.effects_ += pairs
-                beta, hessians = fit_weights(problem := _problem(self.effects_, columns, y, weights, binary))
+                problem = _problem(self.effects_, columns, y, weights, binary, parts)
+                beta, hessians = fit_weights(problem)
             beta, self.slope_ = calibrate(problem, beta, hessians) if len(y) >= 50 else (beta, 1.0)
         self.intercept_ = float(beta[0])
         self.weights_ = np.split(beta[1:], np.cumsum([len(effect.kinds) for effect in self.effects_]))[:-1]
-        self.report_ = self._describe(_Columns(self.coding_, frame, rows[:: -(-len(y) // 10_000)]))
+        self.report_ = self._describe(_Columns(self.coding_, frame, rows[:: math.ceil(len(y) / 10_000)]))
         return self
 
     def _forget_rare_levels(self, frame: pd.DataFrame) -> None:
@@ -211,7 +230,7 @@ class _Additive(TableEstimator):
             eta += effect.value(columns, weights)
         return eta
 
-# %% ../../nbs/06_modelling/08_additive.ipynb #bc5ca8a2
+# %% ../../nbs/06_modelling/08_additive.ipynb #1ee2d0bd
 class AdditiveClassifier(ClassifierMixin, _Additive):
     """A calibrated additive logistic model of two classes, whose shrinkage sets itself.
 
@@ -228,8 +247,8 @@ class AdditiveClassifier(ClassifierMixin, _Additive):
         Each effect's `strength` (its standard deviation, in log odds) and `direction`, the strongest first.
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the effects."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn the effects. Rows with the same value in `groups` are held out together."""
         frame = fit_frame(self, X)
         self.classes_, codes = class_codes(as_target(y, len(frame)), type(self).__name__)
         if len(self.classes_) > 2:
@@ -237,8 +256,8 @@ class AdditiveClassifier(ClassifierMixin, _Additive):
         weights = as_weights(sample_weight, len(frame))
         if not np.bincount(codes, weights).all():
             raise ValueError("The rows with a weight above zero are all of one class.")
-        factors = np.array([_worth(weights[codes == k]) for k in (0, 1)])
-        self._fit(frame, codes.astype(float), weights * factors[codes], binary=True)
+        factors = np.array([_effective_scale(weights[codes == k]) for k in (0, 1)])
+        self._fit(frame, codes.astype(float), weights * factors[codes], groups, binary=True)
         self.intercept_ += float(np.log(factors[0] / factors[1]))
         return self
 
@@ -260,13 +279,13 @@ class AdditiveClassifier(ClassifierMixin, _Additive):
 class AdditiveRegressor(RegressorMixin, _Additive):
     """An additive gamma model of a positive amount, with the parameters of `AdditiveClassifier`."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn the effects on the logarithm of the mean."""
         frame = fit_frame(self, X)
         amounts, weights = as_target(y, len(frame)).astype(float), as_weights(sample_weight, len(frame))
         if amounts.min() <= 0:
             raise ValueError(f"A gamma model needs amounts above zero, but one is {amounts.min():g}.")
-        return self._fit(frame, amounts, weights * _worth(weights), binary=False)
+        return self._fit(frame, amounts, weights * _effective_scale(weights), groups, binary=False)
 
     def predict(self, X: Any) -> Floats:
         """The expected amount."""

@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Baseline', 'best_factor', 'ThesisModel']
 
-# %% ../../nbs/06_modelling/10_rivals.ipynb #b3e79185
+# %% ../../nbs/06_modelling/10_rivals.ipynb #eb941a33
 from typing import Any, Self
 
 import numpy as np
@@ -19,12 +19,12 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from ..core.coding import Floats, is_nominal
 from ..core.frames import fit_frame, fitted_frame
-from ..core.settings import DEFAULTS
 from ..core.steps import draw_seed
+from ..cup.schema import CUP_COST, fields_of_kind
 from .classifiers import logistic
 from .profit import GiftModel, gift_parts, read_gifts
 
-# %% ../../nbs/06_modelling/10_rivals.ipynb #13a21207
+# %% ../../nbs/06_modelling/10_rivals.ipynb #037a1b16
 def _log(values: Floats) -> Floats:
     return np.sign(values) * np.log1p(np.abs(values))
 
@@ -32,14 +32,15 @@ def _log(values: Floats) -> Floats:
 class Baseline(GiftModel):
     """Logistic regression (C = 0.003) times a gamma model (alpha = 0.01), on a raw table."""
 
-    def __init__(self, cost: float = DEFAULTS.cost) -> None:
+    def __init__(self, cost: float = CUP_COST) -> None:
         self.cost = cost
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn both stages."""
         frame = fit_frame(self, X)
         amounts, weights, gave = read_gifts(y, sample_weight, len(frame))
-        texts = [name for name, column in frame.items() if is_nominal(column) and name != "ZIP"]
+        postal_codes = fields_of_kind(frame.columns, "zip")
+        texts = [name for name, column in frame.items() if is_nominal(column) and name not in postal_codes]
         numbers = [name for name, column in frame.items() if not is_nominal(column)]
         fill = SimpleImputer(strategy="median", keep_empty_features=True)
         self.encoder_ = make_column_transformer(
@@ -60,7 +61,7 @@ class Baseline(GiftModel):
             self.response_.predict_proba(matrix)[:, 1], self.amount_.predict(matrix), frame.index
         )
 
-# %% ../../nbs/06_modelling/10_rivals.ipynb #09d253a8
+# %% ../../nbs/06_modelling/10_rivals.ipynb #d1cc5be2
 def best_factor(expected: Floats, gains: Floats, cost: float) -> float:
     """The factor on `expected` under which mailing above the cost earns the most of `gains`."""
     order = np.argsort(-expected, kind="stable")
@@ -71,7 +72,7 @@ def best_factor(expected: Floats, gains: Floats, cost: float) -> float:
 class ThesisModel(GiftModel):
     """The thesis's two stages, for an all-numeric table without gaps. `factor_` scales the probability."""
 
-    def __init__(self, cost: float = DEFAULTS.cost, random_state: Any = 0) -> None:
+    def __init__(self, cost: float = CUP_COST, random_state: Any = 0) -> None:
         self.cost = cost
         self.random_state = random_state
 

@@ -41,10 +41,13 @@ _TYPICAL_RANGE = (1e-7, 10)  # these limits keep every penalty finite and above 
 _MAX_VARIANCE = 100
 
 
-def penalties(hessian: Floats, target: Floats, groups: Ints, kinds: Ints) -> tuple[Floats, Floats]:
+def penalties(
+    hessian: Floats, target: Floats, groups: Ints, kinds: Ints, start: Floats
+) -> tuple[Floats, Floats]:
     """The penalty of each weight, and the weights that solve (hessian + penalties) @ weights = target."""
     typical = _FIRST_GUESS
-    variances = _FIRST_GUESS[kinds]
+    mean_squares = np.bincount(groups, start[1:] ** 2, len(kinds)) / np.bincount(groups, minlength=len(kinds))
+    variances = np.maximum(_FIRST_GUESS[kinds], mean_squares)
     n_kinds = len(_FIRST_GUESS)
     for _ in range(_N_UPDATES):
         penalty = np.append(_NO_PENALTY, 1 / variances[groups])
@@ -146,7 +149,7 @@ def fit_weights(problem: Problem) -> tuple[Floats, list[Floats]]:
         hessian = np.sum(hessians, axis=0)
         noise = problem.dispersion(eta)
         target = hessian @ beta + problem.gradient(eta)
-        penalty = penalties(hessian / noise, target / noise, problem.groups, problem.kinds)[0]
+        penalty = penalties(hessian / noise, target / noise, problem.groups, problem.kinds, beta)[0]
         beta = descend(problem, beta, hessian, penalty * noise)
         if np.std(problem.eta(beta) - eta) < _SETTLED:
             break
@@ -163,7 +166,7 @@ def held_out(problem: Problem, beta: Floats, hessians: list[Floats]) -> Floats:
     def without(k: int) -> Floats:
         rest = hessian - hessians[k]
         target = rest @ beta + gradient - problem.gradient(eta, problem.parts[k])
-        weights = penalties(rest / noise, target / noise, problem.groups, problem.kinds)[1]
+        weights = penalties(rest / noise, target / noise, problem.groups, problem.kinds, beta)[1]
         weights[0] = 0  # the intercept is fitted afterwards
         return problem.eta(weights, problem.parts[k])
 

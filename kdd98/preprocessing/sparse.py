@@ -97,9 +97,9 @@ class SparseDropper(Selector):
             return "empty"
         if frequency_ratio == 0:
             return "constant"
-        return "sparse" * int(
-            frequency_ratio > self.frequency_ratio and percent_unique <= self.percent_unique
-        )
+        if frequency_ratio > self.frequency_ratio and percent_unique <= self.percent_unique:
+            return "sparse"
+        return ""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure each column, and decide."""
