@@ -1,4 +1,4 @@
-"""Reading the full-size simulated cup, beside pandas, and streaming a file as long as the charity's own."""
+"""Reading the full-size simulated cup, beside Arrow and pandas, and streaming a much longer file."""
 
 import gzip
 import tempfile
@@ -34,6 +34,18 @@ def whole():
     return lambda: {"rows": len(read_cup(path))}
 
 
+def whole_arrow(as_frame=True):
+    import pyarrow.csv
+
+    path = cup_file()
+
+    def job():
+        table = pyarrow.csv.read_csv(path)
+        return {"rows": len(table.to_pandas() if as_frame else table)}
+
+    return job
+
+
 def whole_pandas():
     import pandas as pd
 
@@ -47,10 +59,10 @@ def whole_pandas():
 
 def streamed():
     from kdd98.cup.schema import CUP_KINDS
-    from kdd98.data.reading import read_blocks
+    from kdd98.data.source import Source
 
     path = cup_file(copies=37)
-    return lambda: {"rows": sum(map(len, read_blocks(path, CUP_KINDS)))}
+    return lambda: {"rows": sum(map(len, Source(path).blocks(CUP_KINDS, {})))}
 
 
 if __name__ == "__main__":
@@ -60,7 +72,11 @@ if __name__ == "__main__":
                 "Read a CSV file",
                 "simulated cup, 95,412 x 481",
                 whole,
-                [Peer("pandas.read_csv, told the types", whole_pandas)],
+                [
+                    Peer("pyarrow.csv.read_csv, to a data frame", whole_arrow, target=1 / 1.3),
+                    Peer("pyarrow.csv.read_csv, to an Arrow table", lambda: whole_arrow(as_frame=False)),
+                    Peer("pandas.read_csv, told the types", whole_pandas),
+                ],
             ),
             Case(
                 "Stream a gzipped CSV file",

@@ -161,6 +161,7 @@ def test_rows_that_are_no_people_are_left_out_and_counted(saved, place, lines):
         "name,gift\nAnn,5\nSum,6\nBo,7\nMax,8\n",
         "cover,claim\nTotal,5\nPartial,6\nPartial,7\nTotal,8\n",
         "rating,gift\nGood,5\nGood,6\nPoor,7\nAverage,8\n",
+        "email,gift\na1@x.org,5\nb2@x.org,6\nc3@x.org,\nanna@x.org,\n",
         "id,gift\n1,5\n2,10\n3,15\nanonymous,7\n",
     ],
 )

@@ -18,6 +18,7 @@ def column(*values, dtype=None):
         ("−5", -5),
         (".5", 0.5),
         ("1e3", 1000),
+        ("1.5E3", 1500),
         ("1.234", 1.234),
         ("12,5", 12.5),
         ("0,125", 0.125),
@@ -111,6 +112,8 @@ def test_strays_are_never_silent():
         infer_column(column(*"0101010101012", "*"))
     with pytest.raises(ValueError, match=r"'x' holds dates.*'2024-02-31'"):
         infer_column(column(*(f"2024-02-{day:02}" for day in range(1, 32) if day != 30)))
+    with pytest.raises(ValueError, match="'about 40'"):
+        infer_column(column(*map(str, range(100)), "about 40"))
     for stray in ["C536379", "12b"]:
         with pytest.warns(UserWarning, match=f"'x'.*'{stray}'"):
             assert kind_of(infer_column(column(*map(str, range(100)), stray))) == "text"
@@ -220,6 +223,8 @@ def test_numbers_that_are_no_dates(name, values):
         (["1", "12", "X"], ["01", "012", "0"], ["1", "12", "0"]),
         (["10", "20"], ["5", "05"], ["5", "05"]),
         (["1", "01"], ["1", "01"], ["1", "01"]),
+        (["Köln", "Bad Ems"], ["Ko\u0308ln", "Bad\xa0Ems"], ["Köln", "Bad Ems"]),
+        (["Ko\u0308ln", "Ulm"], ["Ko\u0308ln"], ["Ko\u0308ln"]),
         (["F", "M"], ["N", "0", "F"], ["N", "0", "F"]),
     ],
 )
@@ -233,7 +238,9 @@ def test_flags_that_were_numbers_are_respelt():
     assert convert_column(column("1.234", "2.500"), "number", {"decimal": ","}).tolist() == [1234, 2500]
 
 
-@pytest.mark.parametrize("values", [("25", "1.000"), ("1.250 €",), ("$25", "$1.000"), ("R$ 1.250",)])
+@pytest.mark.parametrize(
+    "values", [("25", "1.000"), ("850", "2.946"), ("1.250 €",), ("$25", "$1.000"), ("R$ 1.250",)]
+)
 def test_a_point_that_may_mark_thousands_is_asked_about(values):
     with pytest.raises(ValueError, match="decimal="):
         infer_column(column(*values))
@@ -243,3 +250,9 @@ def test_mixed_currencies_are_refused():
     assert infer_column(column("$5", "6 USD")).tolist() == [5, 6]
     with pytest.raises(ValueError, match="mixes the currencies"):
         infer_column(column("$5", "6 €"))
+
+
+@pytest.mark.parametrize("values", [("1.5", "2,5"), ("25/03/2024", "03/25/2024")])
+def test_two_spellings_in_one_column_do_not_make_it_text(values):
+    with pytest.raises(ValueError, match="two ways"):
+        infer_column(column(*values))

@@ -58,7 +58,7 @@ def _names(header: Sequence[str]) -> list[str]:
     return names.tolist()
 
 # %% ../../nbs/01_data/03_formats.ipynb #577bae1a
-_PIECE = 2**21  # bytes; the longest row must fit into one piece
+_PIECE = 2**22  # bytes; the longest row must fit into one piece
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 
 

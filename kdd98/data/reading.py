@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..core.files import PathLike
 from .formats import Parquet
-from .source import ReadOptions, Source, matched
+from .source import ReadOptions, Source, matched, naming
 
 # %% ../../nbs/01_data/03c_reading.ipynb #8f9e84b1
 def read_table(
@@ -58,13 +58,14 @@ def read_table(
     """
     source = Source(path, ReadOptions(decimal, dayfirst, encoding, sheet))
     kinds = kinds or {}
-    told = {name: kinds[key] for name, key in matched(source.names, kinds).items()}
+    with naming(source.name):
+        told = {name: kinds[key] for name, key in matched(source.names, kinds).items()}
     if isinstance(source.file, Parquet):
         told = {
             name: "text"
             for name, field in source.file.fields.items()
             if field.type in ("string", "large_string")
         } | told
-    table = source.read(source.names, told)
+    table = source.read(source.names, told, learn=False)
     empty = [name for name in table if name.startswith("Unnamed: ") and table[name].isna().all()]
     return table.drop(columns=empty) if empty else table

@@ -99,7 +99,7 @@ class _FirstRows:
         label = row[place].casefold()
         cells = self.column(place)[0]
         count = cells.count(row[place])
-        is_average = label.startswith(("average", "mean", "median")) and 2 * len(set(cells)) > len(cells)
+        is_average = label.startswith(("average", "mean", "median")) and len(set(cells)) > 0.8 * len(cells)
         if at_end and count <= 1 and (is_average or re.fullmatch(f"({_SUM}):?", label)):
             return True
         if any(_has_words(cell) and cell.lower() not in ("na", "nan", "null") for cell in row[place + 1 :]):
@@ -160,7 +160,7 @@ def _footer_start(tail: pa.Table, rows: Ints, suspect: Mask, first_rows: _FirstR
         if sum(map(bool, row)) != 1:
             break
         is_set_off = rows[place] > rows[place - 1] + 1 and _has_words("".join(row))
-        if is_set_off or first_rows.is_foreign(row[0], 0) or first_rows.fault(row, at_end=True):
+        if is_set_off or first_rows.fault(row, at_end=True):
             start = place
     return start
 

@@ -11,7 +11,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -30,10 +32,10 @@ from kdd98.data.spelling import (
     currencies_in,
     date_readings,
     is_placeholder,
-    last_year,
     matches,
     number_readings,
     rewritten,
+    years_ahead,
 )
 
 # %% ../../nbs/01_data/02a_values.ipynb #d88fc616
@@ -72,9 +74,14 @@ class _Values:
         return int(chosen.take(self.places).sum())
 
 
+def _arrow_text(column: pd.Series) -> pa.ChunkedArray | None:
+    is_text = isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype) and column.dtype.type is str
+    return pa.chunked_array(pa.array(column.array)) if is_text else None
+
+
 def _distinct(column: pd.Series) -> _Values:
-    if isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype) and column.dtype.type is str:
-        coded = pa.chunked_array(pa.array(column.array)).combine_chunks().dictionary_encode("encode")
+    if (cells := _arrow_text(column)) is not None:
+        coded = cells.dictionary_encode("encode").combine_chunks()
         text = pc.utf8_trim_whitespace(coded.dictionary.fill_null(""))
         return _Values(column.name, text, coded.indices.to_numpy(), np.zeros(len(text), dtype=bool))
     try:
@@ -104,6 +111,13 @@ _FLAGS = {
 }
 
 
+def _composed(text: pa.Array) -> pa.Array:
+    """The texts with plain spaces, and with each accented letter as one character, where a Mac writes two."""
+    if not matches(text, r"[\pM\xa0]").any():
+        return text
+    return pa.array([normalize("NFC", value).replace("\xa0", " ") for value in text.to_pylist()], text.type)
+
+
 def learn_spelling(column: pd.Series) -> Spelling:
     """How a typed column writes its flags or its codes."""
     if kind_of(column) != "text":
@@ -111,6 +125,8 @@ def learn_spelling(column: pd.Series) -> Spelling:
         return {"true": "1", "false": "0"} if is_flag and column.dropna().isin([0, 1]).all() else {}
     text = _distinct(column).text.unique()
     text = text.filter(pc.invert(pc.is_in(pc.utf8_lower(text), GAP_MARKS)))
+    if not _composed(text).equals(text):
+        return {"verbatim": True}
     flags = {key: word for key in _FLAGS for word in text.filter(matches(text, _FLAGS[key])).to_pylist()}
     if len(flags) == len(text) and list(flags.values()) not in (["F"], ["N"], ["T"]):  # F alone is no flag
         return flags
@@ -138,7 +154,8 @@ class AmbiguousError(ValueError):
 
 def _may_be_thousands(text: pa.Array) -> bool:
     is_money = matches(text, r"^(?:[^$£]|[A-Z]+\$)*$") & matches(text, CURRENCY)
-    is_uneven = matches(text, r"\.\d\d0").any() and matches(text, r"^[^.]*[1-9][^.]*$").any()
+    has_point = matches(text, r"\.")
+    is_uneven = not has_point.all() and (matches(text, r"\.\d\d0").any() or matches(text, r"^-?\d{3}$").any())
     return bool(is_money.any() or is_uneven)
 
 
@@ -169,12 +186,20 @@ class Evidence:
         if (choice := self.known(name)) is not None:
             return readings[choice]
         (one, first), (other, second) = readings.items()
-        lead = pd.notna(first).sum() - pd.notna(second).sum()
-        differ = np.flatnonzero((first != second) & (pd.notna(first) | pd.notna(second)))
-        if len(differ) == 0 or (lead == 0 and (pd.isna(first) & pd.isna(second)).mean() > 0.5):
+        only_first = pd.notna(first) & pd.isna(second)
+        only_second = pd.isna(first) & pd.notna(second)
+        fits = pd.notna(first) | pd.notna(second)
+        differ = np.flatnonzero((first != second) & fits)
+        if only_first.any() and only_second.any() and fits.mean() > 0.9:
+            examples = listed(text.filter(only)[0].as_py() for only in (only_first, only_second))
+            raise ValueError(
+                f"Column {name!r} is written in two ways, {examples}. {remedy(name, as_text=True)}"
+            )
+        lead = only_first.sum() - only_second.sum()
+        if len(differ) == 0 or (lead == 0 and fits.mean() < 0.5):
             return first  # the two agree, or neither is right
         value = text[differ[0]].as_py()
-        if lead or (pd.isna(first) != pd.isna(second)).any():
+        if only_first.any() or only_second.any():
             choice = one if lead >= 0 else other
         elif final:
             choice = self.suggested(name) if self.suggested(name) is not None or "," in value else self.usual
@@ -199,7 +224,9 @@ _MANY_LEVELS = 20
 def _is_code(text: pa.Array) -> bool:
     if matches(text, r"^\d{5}-$").any() and matches(text, r"^\d{5}(-|$)").mean() > 0.9:
         return True
-    has_code = matches(text, r"^(0\d+|-?\d{16,}|\+\d{10,}|\d+E\d+|\d{2,}e\d+)$").any()
+    if matches(text, r"^(\d+E|\d{2,}e)\d+$").any() and not matches(text, "[.,]").any():
+        return True
+    has_code = matches(text, r"^(0\d+|-?\d{16,}|\+\d{10,})$").any()
     return bool(has_code and not matches(text, _MANY_DECIMALS).any())
 
 
@@ -212,7 +239,8 @@ def _judge_strays(values: _Values, kind: str, fits: Mask, strays: Mask) -> str |
     fault = f"Column {values.name!r} holds {kind}s, but also {listed(odd[:3].to_pylist())}"
     is_quantity = kind == "date" or matches(values.text.filter(fits), rf"[.,]|{CURRENCY}").any()
     if matches(odd, r"\d").any():
-        may_be_code = not is_quantity or matches(odd, r"^\pL+\d").any() or strays.sum() > fits.sum() / 4
+        looks_like_code = matches(odd, r"^\pL+\d" if is_quantity else r"^\S+$").any()
+        may_be_code = looks_like_code or strays.sum() > fits.sum() / 4
     else:
         may_be_code = not is_quantity and fits.sum() <= _FEW_LEVELS and matches(odd, r"\pL").any()
     if may_be_code:
@@ -286,11 +314,13 @@ class ValueReader:
         """The filled values as dates, with a gap for each that is none."""
         text = values.text.filter(filled)
         known = self.calendars.get(values.name, {}) | self.spellings.get(values.name, {})
-        latest = known.get("last_year") or last_year(text, values.name)
+        ahead = known["years_ahead"] if "years_ahead" in known else years_ahead(text, values.name)
         serials = known.get("serials") or bool(matches(text, r"^[1-7]\d{4}(\.|$)").any())
-        self.calendars[values.name] = {"last_year": latest, "serials": serials}
+        self.calendars[values.name] = {"years_ahead": ahead, "serials": serials}
         dates = np.full(len(filled), np.datetime64("NaT", "us"))
-        dates[filled] = self.dayfirst.choose(values.name, text, date_readings(text, latest, serials), final)
+        dates[filled] = self.dayfirst.choose(
+            values.name, text, date_readings(text, date.today().year + ahead, serials), final
+        )
         _refuse_half_converted(values, dates)
         return dates
 
@@ -373,12 +403,34 @@ def _read_values(values: _Values, kind: str | None, reader: ValueReader, final: 
         reader.gaps[name][values.text[place].as_py()] += int((values.places == place).sum())
     return typed
 
-# %% ../../nbs/01_data/02a_values.ipynb #eb1ab1d3
+# %% ../../nbs/01_data/02a_values.ipynb #97a78e06
 def narrowed(numbers: Reading) -> Reading:
     """Floats as integers if that loses nothing."""
     with np.errstate(invalid="ignore"):
         whole = numbers.astype(np.int64)
     return whole if (whole == numbers).all() else numbers
+
+
+def _are_quantities(whole: Reading, cells: pa.ChunkedArray, name: Any) -> bool:
+    """Whether integers surely are neither codes, which have leading zeros or many digits, nor dates."""
+    smallest = np.array([0, 0, *10 ** np.arange(1, 9), np.iinfo(np.int64).max])  # by the count of digits
+    lengths = pc.binary_length(cells).to_numpy()
+    return bool((whole >= smallest.take(lengths, mode="clip")).all()) and not are_dates(whole, name)
+
+
+def _cast_directly(column: pd.Series, kind: str | None, reader: ValueReader) -> Reading | None:
+    if (cells := _arrow_text(column)) is None:
+        return None
+    with suppress(pa.ArrowInvalid):
+        whole = cells.cast(pa.int64()).to_numpy()
+        if kind == "number" or (cells.null_count == 0 and _are_quantities(whole, cells, column.name)):
+            return whole if reader.narrow and cells.null_count == 0 else whole.astype(float)
+    if not re.search(_MANY_DECIMALS, str(cells[:5].to_pylist())):
+        return None
+    numbers = reader.plain_numbers(pc.if_else(pc.equal(cells, ""), None, cells), column.name)
+    return (
+        None if numbers is None or (kind is None and are_dates(numbers, column.name)) else np.array(numbers)
+    )
 
 
 def _without_placeholders(column: pd.Series, reader: ValueReader) -> pd.Series:
@@ -391,7 +443,7 @@ def _without_placeholders(column: pd.Series, reader: ValueReader) -> pd.Series:
     )
     return column.mask(unreal)
 
-
+# %% ../../nbs/01_data/02a_values.ipynb #6648e2f3
 def _typed(column: pd.Series, kind: str | None, reader: ValueReader, final: bool = True) -> pd.Series:
     if column.dtype.kind == "M" and kind in (None, "date"):
         column = _without_placeholders(column, reader)
@@ -403,17 +455,15 @@ def _typed(column: pd.Series, kind: str | None, reader: ValueReader, final: bool
         kind is None and not is_string_dtype(column.dtype)
     ):
         return column
-    if kind in (None, "number") and isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype):
-        cells = pa.chunked_array(pa.array(column.array))
-        if re.search(_MANY_DECIMALS, str(cells[:5].to_pylist())) and column.dtype.type is str:
-            numbers = reader.plain_numbers(pc.if_else(pc.equal(cells, ""), None, cells), column.name)
-            if numbers is not None and (kind or not are_dates(numbers, column.name)):
-                return pd.Series(np.array(numbers), index=column.index, name=column.name, copy=False)
+    if kind in (None, "number") and (numbers := _cast_directly(column, kind, reader)) is not None:
+        return pd.Series(numbers, index=column.index, name=column.name, copy=False)
     values = _distinct(column)
     spelling = reader.spellings.get(column.name, {})
     values.text = _respelt(values.text, spelling if kind != "number" or spelling.get("true") == "1" else {})
     typed = None if kind == "text" else _read_values(values, kind, reader, final)
     if typed is None:
+        if kind is None or (column.name in reader.spellings and "verbatim" not in spelling):
+            values.text = _composed(values.text)
         levels = pc.if_else(pc.equal(values.text, ""), None, values.text).cast(pa.large_string())
         return pd.Series(
             _TEXT.__from_arrow__(levels.take(values.places)), index=column.index, name=column.name
@@ -431,13 +481,13 @@ def infer_column(column: pd.Series) -> pd.Series:
     typed = _typed(column, None, reader)
     for note in reader.notes:
         warnings.warn(note, stacklevel=2)
-    return typed
+    return column if typed is column else typed.copy()  # Arrow's memory is read-only
 
 
 def convert_column(column: pd.Series, kind: str, spelling: Spelling | None = None) -> pd.Series:
     """Give a column the kind "number", "date" or "text", or raise an error that names the value at fault."""
     check_choice("kind", kind, KINDS)
-    return _typed(column, kind, ValueReader({column.name: spelling or {}}))
+    return _typed(column, kind, ValueReader({} if spelling is None else {column.name: spelling}))
 
 
 def convert_table(
