@@ -174,3 +174,11 @@ def test_line_breaks_in_cells_survive_the_cuts_between_pieces(saved):
     notes = [f'{n}, "said" she' + "\nand, so on" * n for n in rng.integers(1, 40, 30_000)]
     table = pd.DataFrame({"before": notes, "n": range(30_000), "after": notes[::-1]})
     pd.testing.assert_frame_equal(read_table(saved(table.to_csv(index=False))), table)
+
+
+@pytest.mark.parametrize("piece", [1, 2, 3, 7])
+def test_a_piece_may_end_anywhere(saved, monkeypatch, piece):
+    source = Source(saved(CLEAN.to_csv(index=False, lineterminator="\r\n")))
+    assert source.file.encoding == "utf-8"
+    monkeypatch.setattr("kdd98.data.formats._PIECE", piece)
+    pd.testing.assert_frame_equal(source.read(source.names, {}), CLEAN)

@@ -12,11 +12,11 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import datetime, time
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
 from statistics import median_high
-from typing import IO, Any
+from typing import Any
 
 import chardet
 import clevercsv
@@ -58,7 +58,8 @@ def _names(header: Sequence[str]) -> list[str]:
     return names.tolist()
 
 # %% ../../nbs/01_data/03_formats.ipynb #577bae1a
-_PIECE = 2**22  # bytes; the longest row must fit into one piece
+_PIECE = 2**22
+_LONGEST_ROW = 2**25
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 
 
@@ -87,29 +88,12 @@ def _encoding(path: Path, note: Note, most_pieces: int | None = None) -> str:
         note(f"read as {encoding}. If accents come out wrong, name the encoding with {option('encoding')}.")
     return encoding
 
-# %% ../../nbs/01_data/03_formats.ipynb #374bf40c
-class _TextWithEnd(io.RawIOBase):
-    """An open text file and then a last line, as a stream of UTF-8 for Arrow."""
-
-    def __init__(self, file: IO[str], last_line: str) -> None:
-        self.file = file
-        self.ending = iter([f"\n{last_line}\n"])
-        self.has_quotes = False
-
-    def readable(self) -> bool:
-        return True
-
-    def read(self, size: int = -1) -> bytes:
-        text = self.file.read(size // 4) or next(self.ending, "")  # a character takes up to four bytes
-        self.has_quotes |= '"' in text
-        return text.encode()
-
-
-def _refuse_swallowed_rows(batch: pa.RecordBatch, delimiter: str) -> None:
+# %% ../../nbs/01_data/03_formats.ipynb #cac68aeb
+def _refuse_swallowed_rows(table: pa.Table, delimiter: str) -> None:
     border = re.compile(re.escape(delimiter) + ("(?! )" if delimiter in ",;" else ""))  # not as in prose
-    last = batch.num_columns - 1
-    for place, column in enumerate(batch.columns):
-        characters = column.buffers()[2].to_pybytes()
+    last = table.num_columns - 1
+    for place, column in enumerate(table.columns):
+        characters = b"".join(chunk.buffers()[2] for chunk in column.chunks)
         if last == 0 or (b"\n" not in characters and b"\r" not in characters):
             continue
         for cell in column.filter(pc.match_substring_regex(column, "[\r\n]")).to_pylist():
@@ -121,11 +105,31 @@ def _refuse_swallowed_rows(batch: pa.RecordBatch, delimiter: str) -> None:
                 and sum(borders) >= last * (len(lines) - 1)
             ):
                 raise ValueError(
-                    f"A cell of column {batch.column_names[place]!r} holds {len(lines)} rows, from "
+                    f"A cell of column {table.column_names[place]!r} holds {len(lines)} rows, from "
                     f"{lines[0][:40]!r} on. Remove the stray quotation marks around them."
                 )
 
-# %% ../../nbs/01_data/03_formats.ipynb #c16834e8
+# %% ../../nbs/01_data/03_formats.ipynb #432c4b49
+def _split(text: str, names: list[str], delimiter: str) -> tuple[pa.Table, list[Any], str]:
+    """The whole rows of a text, those of the wrong width, and the text of the unfinished last row."""
+    mark = '\x03"' + delimiter * len(names)
+    odd_rows = []
+
+    def set_aside(row: Any) -> str:
+        odd_rows.append(row)
+        return "skip"
+
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader((text + mark).encode()),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=2**30, use_threads=False),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    if '"' in text:
+        _refuse_swallowed_rows(table, delimiter)
+    return table, odd_rows[:-1], odd_rows[-1].text.removesuffix(mark)
+
+# %% ../../nbs/01_data/03_formats.ipynb #af34e8d5
 class DelimitedFile:
     """Text with one row a line, perhaps compressed."""
 
@@ -148,51 +152,35 @@ class DelimitedFile:
         """The encoding of the whole file."""
         return self.given_encoding or _encoding(self.path, self.note)
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
+    def batches(self) -> Iterator[pa.Table]:
         """All cells below the header, as text."""
-        last_line = "\x03" + self.delimiter * len(self.names)
-        remarks: list[str] = []
-        faults: list[str] = []
-
-        def on_odd_row(row: Any) -> str:
-            text = row.text.strip(f' "\t\0\x1a{self.delimiter}')
-            if row.text == last_line or NOT_A_PERSON.match(text.split(self.delimiter)[0].strip('"')):
-                remarks.append(text)
-            elif text:
-                faults.append(
-                    f"Row {row.number:,} below the header, {row.text[:40]!r}, has {row.actual_columns} "
-                    f"cells, not {len(self.names)}. The file is cut short, a {self.delimiter!r} or a "
-                    "quotation mark is astray, or the row is a footer. Correct or delete it."
-                )
-            return "error" if faults else "skip"
-
+        remarks = []
+        rest = ""
+        n_rows = 0
         with io.TextIOWrapper(_open(self.path), self.encoding, newline="") as file:
             for _ in range(self.header_lines):
                 file.readline()
-            text = _TextWithEnd(file, last_line)
-            try:
-                for batch in pyarrow.csv.open_csv(
-                    text,
-                    pyarrow.csv.ReadOptions(
-                        column_names=self.names, block_size=4 * _PIECE, use_threads=False
-                    ),
-                    pyarrow.csv.ParseOptions(
-                        delimiter=self.delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row
-                    ),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=dict.fromkeys(self.names, pa.string()), check_utf8=False
-                    ),
-                ):
-                    if text.has_quotes:
-                        _refuse_swallowed_rows(batch, self.delimiter)
-                    yield batch
-            except pa.ArrowInvalid:
-                raise ValueError(
-                    faults[0] if faults else "A row has no end. A quotation mark may be astray."
-                ) from None
-        if not remarks or remarks.pop() != last_line[0]:
+            for piece in chain(iter(partial(file.read, _PIECE), ""), ["\n"]):
+                table, odd_rows, rest = _split(rest + piece, self.names, self.delimiter)
+                for row in odd_rows:
+                    text = row.text.strip(f' "\t\0\x1a{self.delimiter}')
+                    if NOT_A_PERSON.match(text.split(self.delimiter)[0].strip('"')):
+                        remarks.append(text[:40])
+                    elif text:
+                        raise ValueError(
+                            f"Row {n_rows + row.number:,} below the header, {row.text[:40]!r}, has "
+                            f"{row.actual_columns} cells, not {len(self.names)}. The file is cut short, a "
+                            f"{self.delimiter!r} or a quotation mark is astray, or the row is a footer. "
+                            "Correct or delete it."
+                        )
+                if len(rest) > _LONGEST_ROW:
+                    break
+                n_rows += len(table) + len(odd_rows)
+                yield table
+        if rest:
             raise ValueError(
-                "A quotation mark is never closed. The file is cut short, or the mark is astray."
+                f"A quotation mark in row {n_rows + 1:,} below the header, {rest[:40]!r}, is never closed. "
+                "The file is cut short, or the mark is astray."
             )
         if remarks:
             self.note(f"left out {len(remarks):,} line(s) of remarks or totals: {listed(remarks, 3)}.")
@@ -250,7 +238,7 @@ def _sheet_values(path: Path, sheet: str | None, note: Note, cells: list[Sequenc
             values[i][j] = _NOT_CALCULATED if is_missing else _value(results[i][j])
     return values
 
-# %% ../../nbs/01_data/03_formats.ipynb #30677499
+# %% ../../nbs/01_data/03_formats.ipynb #c8a19818
 class Workbook:
     """One sheet of an Excel workbook."""
 
@@ -275,9 +263,9 @@ class Workbook:
                 if sign := pc.extract_regex(shown, f"(?P<sign>{CURRENCY})").as_py():
                     self.currencies[name] = sign["sign"]
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
+    def batches(self) -> Iterator[pa.Table]:
         """All cells below the header, as text."""
-        yield pa.record_batch({name: pa.array(self.seen[name].tolist(), pa.string()) for name in self.names})
+        yield pa.table({name: pa.array(self.seen[name].tolist(), pa.string()) for name in self.names})
 
     def column(self, name: str, rows: Ints, as_text: bool) -> pd.Series:
         """Some rows of a column, as they are seen or as they are stored."""

@@ -152,7 +152,7 @@ def _is_sum(tail: pa.Table, first_rows: _FirstRows, all_rows: Iterable[pa.Table]
     is_equal = np.isclose(sums, last, rtol=1e-4, atol=0.005) & (terms > 1) & (last != 0)
     return bool((terms * is_equal).sum(axis=1).max() >= (2 if lacks_id else _SURE_TERMS))
 
-# %% ../../nbs/01_data/02b_rows.ipynb #537e0466
+# %% ../../nbs/01_data/02b_rows.ipynb #485472ac
 def _footer_start(tail: pa.Table, rows: Ints, suspect: Mask, first_rows: _FirstRows) -> int:
     start = len(tail)
     for place in range(len(tail) - 1, 0, -1):
@@ -165,9 +165,7 @@ def _footer_start(tail: pa.Table, rows: Ints, suspect: Mask, first_rows: _FirstR
     return start
 
 
-def _filled_rows(
-    batches: Iterable[pa.RecordBatch], note: Note
-) -> Iterator[tuple[pa.Table, Ints, Mask, bool]]:
+def _filled_rows(batches: Iterable[pa.Table], note: Note) -> Iterator[tuple[pa.Table, Ints, Mask, bool]]:
     """The rows that are not empty, their numbers, which are suspects, and whether they end the file."""
     held = None
     rows = np.empty(0, dtype=int)
@@ -175,9 +173,8 @@ def _filled_rows(
     count = 0
     n_empty = 0
     for batch in batches:
-        table = pa.table(batch)
-        empty, suspects = _suspects(table)
-        table = table.filter(~empty) if empty.any() else table
+        empty, suspects = _suspects(batch)
+        table = batch.filter(~empty) if empty.any() else batch
         held = table if held is None else pa.concat_tables([held, table])
         rows = np.append(rows, count + np.flatnonzero(~empty))
         suspect = np.append(suspect, suspects[~empty])
@@ -193,9 +190,9 @@ def _filled_rows(
     if held:
         yield held, rows, suspect, True
 
-# %% ../../nbs/01_data/02b_rows.ipynb #44d09d02
+# %% ../../nbs/01_data/02b_rows.ipynb #4617b949
 def people(
-    batches: Callable[[], Iterable[pa.RecordBatch]], note: Note, check_sums: bool = True
+    batches: Callable[[], Iterable[pa.Table]], note: Note, check_sums: bool = True
 ) -> Iterator[tuple[pa.Table, Ints]]:
     """Stream the rows that are people, with their numbers among all rows. `batches` starts the file anew."""
     left_out: dict[str, list[str]] = defaultdict(list)
