@@ -58,8 +58,8 @@ def _names(header: Sequence[str]) -> list[str]:
     return names.tolist()
 
 # %% ../../nbs/01_data/03_formats.ipynb #577bae1a
-_PIECE = 2**22
-_LONGEST_ROW = 2**25
+_PIECE = 2**22  # about four megabytes
+_LONGEST_ROW = 8 * _PIECE
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 
 
@@ -202,6 +202,12 @@ def _value(cell: Any) -> Any:
     return prefix.strip('"') + "".join(digits + shown[::-1])
 
 
+def _currency(cell: Any) -> str | None:
+    shown = re.sub(r'\[\$([^-\]]*)[^\]]*\]|[\\"]', r"\1", cell.number_format or "")  # [$€-407] shows as €
+    found = pc.extract_regex(shown, f"(?P<sign>{CURRENCY})").as_py()
+    return found and found["sign"]
+
+
 def _seen(value: Any) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
@@ -247,21 +253,19 @@ class Workbook:
         values = pd.DataFrame(_sheet_values(path, sheet, note, cells), dtype=object)
         seen = values.map(_seen)
         filled = (seen != "").to_numpy()
-        top = np.flatnonzero(filled.any(axis=1))[:_TOP_ROWS]
-        place = top[_header_place(seen.iloc[top].to_numpy().tolist(), note)]
-        used = np.s_[
-            place + 1 : np.flatnonzero(filled.any(axis=1))[-1] + 1,
-            : np.flatnonzero(filled.any(axis=0))[-1] + 1,
-        ]
-        self.names = _names(seen.iloc[place, used[1]].tolist())
-        self.values = values.iloc[used].where(filled[used], None).set_axis(self.names, axis=1)
-        self.seen = seen.iloc[used].set_axis(self.names, axis=1)
-        self.currencies = {}
-        for row in cells[place + 1 : place + _TOP_ROWS]:
-            for name, cell in zip(self.names, row, strict=False):
-                shown = re.sub(r"\[\$([^-\]]*)[^\]]*\]|[\\\"]", r"\1", cell.number_format or "")
-                if sign := pc.extract_regex(shown, f"(?P<sign>{CURRENCY})").as_py():
-                    self.currencies[name] = sign["sign"]
+        rows = np.flatnonzero(filled.any(axis=1))
+        header = rows[_header_place(seen.iloc[rows[:_TOP_ROWS]].to_numpy().tolist(), note)]
+        width = np.flatnonzero(filled.any(axis=0))[-1] + 1
+        body = np.s_[header + 1 : rows[-1] + 1, :width]
+        self.names = _names(seen.iloc[header, :width].tolist())
+        self.values = values.iloc[body].where(filled[body], None).set_axis(self.names, axis=1)
+        self.seen = seen.iloc[body].set_axis(self.names, axis=1)
+        self.currencies = {
+            name: sign
+            for row in cells[header + 1 : header + _TOP_ROWS]
+            for name, cell in zip(self.names, row, strict=False)
+            if (sign := _currency(cell))
+        }
 
     def batches(self) -> Iterator[pa.Table]:
         """All cells below the header, as text."""
@@ -301,9 +305,9 @@ class Parquet:
                     yield pa.table([columns[name] for name in stored], names=names)
 
 
-def parquet_column(cells: pa.ChunkedArray, name: str) -> pd.Series:
+def parquet_column(cells: pa.ChunkedArray) -> pd.Series:
     """A column for pandas, which would turn integers beside a gap into floats, and so round the long ones."""
     if pa.types.is_integer(cells.type) and cells.null_count:
         ends = [abs(end or 0) for end in pc.min_max(cells).as_py().values()]
         cells = cells.cast(pa.string()) if max(ends) > 2**53 else cells
-    return cells.to_pandas(date_as_object=False).rename(name)
+    return cells.to_pandas(date_as_object=False)

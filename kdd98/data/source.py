@@ -12,10 +12,11 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -111,6 +112,8 @@ File = DelimitedFile | Workbook | Parquet
 
 
 def _open(path: Path, options: ReadOptions, note: Note) -> File:
+    if not path.exists():
+        raise FileNotFoundError("there is no such file.")
     if path.is_dir() or path.suffix.lower() in (".parquet", ".pq"):
         return Parquet(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
@@ -148,10 +151,38 @@ def _column(file: File, table: pa.Table, name: str, kind: str | None) -> pd.Seri
     if isinstance(file, Workbook):
         return file.column(name, table["row"].to_numpy(), as_text=kind == "text")
     if isinstance(file, Parquet):
-        return parquet_column(table[name], name)
-    return pd.Series(pd.arrays.ArrowExtensionArray(table[name]), name=name, copy=False)
+        return parquet_column(table[name])
+    return pd.Series(pd.arrays.ArrowExtensionArray(table[name]), copy=False)
 
-# %% ../../nbs/01_data/03b_source.ipynb #987f2859
+# %% ../../nbs/01_data/03b_source.ipynb #3e2fa21d
+def _cells(
+    file: Any, spelt: dict[str, str], kinds: Mapping[str, str | None], size: int | None, note: Note
+) -> Iterator[Columns]:
+    """The untyped columns of a file or a frame, in blocks of `size` rows or in one block."""
+    rows = size or MAX_ROWS + 1
+    if isinstance(file, pd.DataFrame):
+        for start in range(0, len(file), rows):
+            yield {key: file[name].iloc[start : start + rows].rename(key) for name, key in spelt.items()}
+        return
+    parts = _parts(file, {name: kinds[key] for name, key in spelt.items()}, rows, note)
+    table = None
+    for table in _gathered(parts if size else progress(parts, "Reading", unit=" parts"), rows):
+        check_size(len(table), len(spelt))
+        yield {key: _column(file, table, name, kinds[key]).rename(key) for name, key in spelt.items()}
+    if table is None:
+        raise ValueError("The file has a header, but no rows.")
+
+
+def _reader(
+    file: Any, options: ReadOptions, kinds: Mapping[str, str], spellings: Spellings, narrow: bool
+) -> ValueReader:
+    for kind in set(kinds.values()):
+        check_choice("a kind", kind, KINDS)
+    has_semicolons = isinstance(file, DelimitedFile) and file.delimiter == ";"
+    point_is_usual = not has_semicolons and not isinstance(file, Workbook)
+    return ValueReader(spellings, options.decimal, options.dayfirst, point_is_usual, narrow)
+
+# %% ../../nbs/01_data/03b_source.ipynb #0b9bf2b6
 def _read_ahead(
     ahead: Iterator[Columns], doubtful: Columns, kinds: Mapping[str, str], reader: ValueReader
 ) -> None:
@@ -165,7 +196,45 @@ def _read_ahead(
         if all(name in reader.decimal.shown or name in reader.dayfirst.shown for name in doubtful):
             return
 
-# %% ../../nbs/01_data/03b_source.ipynb #c5360dcd
+
+def _typed_blocks(
+    stream: Callable[[], Iterator[Columns]], kinds: Mapping[str, str], reader: ValueReader
+) -> Iterator[pd.DataFrame]:
+    ahead = stream()
+    start = 0
+    for block in stream():
+        typed = convert_table(block, kinds, reader, final=False)
+        if doubtful := {name: column for name, column in block.items() if name not in typed}:
+            _read_ahead(ahead, doubtful, kinds, reader)
+            typed |= convert_table(doubtful, kinds, reader)
+        floats = {name: typed[name].astype(float) for name in typed if kinds[name] == "number"}
+        frame = pd.DataFrame({name: floats.get(name, typed[name]) for name in block}, copy=False)
+        yield frame.set_axis(pd.RangeIndex(start, start + len(frame)))
+        start += len(frame)
+
+# %% ../../nbs/01_data/03b_source.ipynb #d94ef5e9
+class _Notes:
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.sentences: list[str] = []
+        self.counted: set[str] = set()
+
+    def add(self, sentence: str) -> None:
+        sentence = f"{self.label}: {sentence}"
+        if sentence not in self.sentences:
+            self.sentences.append(sentence)
+            warnings.warn(sentence, stacklevel=2)
+
+    def add_findings(self, reader: ValueReader) -> None:
+        for sentence in reader.notes:
+            self.add(sentence)
+        if gaps := {name: marks for name, marks in reader.gaps.items() if name not in self.counted}:
+            count = sum(marks.total() for marks in gaps.values())
+            marks = dict.fromkeys(mark for marks in gaps.values() for mark in marks)
+            self.add(f"read {count:,} cell(s) that hold {listed(marks, 4)} as gaps, in {listed(gaps)}.")
+            self.counted |= set(gaps)
+
+# %% ../../nbs/01_data/03b_source.ipynb #a2c5b21e
 class Source:
     """A table that is a file or a frame. Reading it fills `spellings`, `currencies` and `notes`."""
 
@@ -173,105 +242,51 @@ class Source:
         self.options = options or ReadOptions()
         self.path = Path(table).expanduser() if isinstance(table, str | os.PathLike) else None
         self.name = "the table" if self.path is None else str(table)
+        self._notes = _Notes("The table" if self.path is None else self.path.name)
+        self.notes = self._notes.sentences
         self.spellings: Spellings = {}
         self.currencies: dict[str, str] = {}
-        self.notes: list[str] = []
-        self._counted: set[str] = set()
         if self.path is None:
             self.file = as_frame(table).reset_index(drop=True).rename(columns=str)
-            self.names: list[str] = self.file.columns.tolist()
-            return
-        if not self.path.exists():
-            raise FileNotFoundError(f"{table}: there is no such file.")
-        with naming(self.name):
-            self.file = _open(self.path, self.options, self._note)
-        self.names = self.file.names
+        else:
+            with naming(self.name):
+                self.file = _open(self.path, self.options, self._notes.add)
+        self.names: list[str] = list(self.file if self.path is None else self.file.names)
 
     def read(self, columns: Iterable[str], kinds: Mapping[str, str], *, learn: bool = True) -> pd.DataFrame:
         """All rows of some columns, typed by `kinds` or by content. `learn` also records their spellings."""
-        reader = self._reader(kinds, {}, narrow=True)
-        wanted = {name: kinds.get(name) for name in columns}
+        reader = _reader(self.file, self.options, kinds, {}, narrow=True)
         with naming(self.name):
-            (cells,) = self._cells(wanted, None)
+            wanted = {name: kinds.get(name) for name in columns}
+            if absent := set(wanted) - set(self.names):
+                raise ValueError(f"There is no column {listed(sorted(absent))}.")
+            (cells,) = _cells(self.file, {name: name for name in wanted}, wanted, None, self._notes.add)
             typed = convert_table(cells, kinds, reader)
-        if learn:
-            self.spellings |= {name: reader.spelling(column) for name, column in typed.items()}
-        for name, column in typed.items():
-            if self.path and column.dtype == np.float64:
-                typed[name] = pd.Series(narrowed(column.to_numpy()))
         del cells
-        self._report(reader, typed)
+        for name, column in typed.items():
+            if learn:
+                self.spellings[name] = reader.spelling(column)
+            if self.path and column.dtype == np.float64:
+                typed[name] = pd.Series(narrowed(column.to_numpy()), copy=False)
+        self._keep_findings(reader, typed)
         return pd.DataFrame(typed)
 
     def blocks(
         self, kinds: Mapping[str, str], spellings: Spellings, *, cells: int = 10_000_000
     ) -> Iterator[pd.DataFrame]:
         """The columns in `kinds`, about `cells` cells at a time, read as a model's training table was."""
-        reader = self._reader(kinds, spellings, narrow=False)
-        start = 0
+        reader = _reader(self.file, self.options, kinds, spellings, narrow=False)
         with naming(self.name):
             spelt = matched(self.names, kinds)
             if not spelt:
                 raise ValueError(f"There are none of the columns {listed(kinds)}.")
-            wanted = {name: kinds[key] for name, key in spelt.items()}
-            stream, ahead = (
-                (
-                    {spelt[name]: column.rename(spelt[name]) for name, column in block.items()}
-                    for block in blocks
-                )
-                for blocks in (self._cells(wanted, cells), self._cells(wanted, cells))
+            size = max(1, cells // len(spelt))
+            yield from _typed_blocks(
+                partial(_cells, self.file, spelt, kinds, size, self._notes.add), kinds, reader
             )
-            for block in stream:
-                typed = convert_table(block, kinds, reader, final=False)
-                if doubtful := {name: column for name, column in block.items() if name not in typed}:
-                    _read_ahead(ahead, doubtful, kinds, reader)
-                    typed |= convert_table(doubtful, kinds, reader)
-                floats = {name: typed[name].astype(float) for name in typed if kinds[name] == "number"}
-                frame = pd.DataFrame({name: floats.get(name, typed[name]) for name in block}, copy=False)
-                yield frame.set_axis(pd.RangeIndex(start, start + len(frame)))
-                start += len(frame)
-        self._report(reader, spelt.values())
+        self._keep_findings(reader, spelt.values())
 
-    def _reader(self, kinds: Mapping[str, str], spellings: Spellings, narrow: bool) -> ValueReader:
-        for kind in set(kinds.values()):
-            check_choice("a kind", kind, KINDS)
-        has_semicolons = isinstance(self.file, DelimitedFile) and self.file.delimiter == ";"
-        point_is_usual = not has_semicolons and not isinstance(self.file, Workbook)
-        return ValueReader(spellings, self.options.decimal, self.options.dayfirst, point_is_usual, narrow)
-
-    def _cells(self, kinds: Mapping[str, str | None], cells: int | None) -> Iterator[Columns]:
-        """The untyped columns in blocks of about `cells` cells, or in one block."""
-        if absent := set(kinds) - set(self.names):
-            raise ValueError(f"There is no column {listed(sorted(absent))}.")
-        size = MAX_ROWS + 1 if cells is None else max(1, cells // len(kinds))
-        if isinstance(self.file, pd.DataFrame):
-            for start in range(0, len(self.file), size):
-                yield {name: self.file[name].iloc[start : start + size] for name in kinds}
-            return
-        parts = _parts(self.file, kinds, size, self._note)
-        table = None
-        for table in _gathered(
-            parts if cells else progress(parts, f"Reading {self.name}", unit=" parts"), size
-        ):
-            check_size(len(table), len(kinds))
-            yield {name: _column(self.file, table, name, kind) for name, kind in kinds.items()}
-        if table is None:
-            raise ValueError("The file has a header, but no rows.")
-
-    def _note(self, sentence: str) -> None:
-        sentence = f"{self.path.name if self.path else 'The table'}: {sentence}"
-        if sentence not in self.notes:
-            self.notes.append(sentence)
-            warnings.warn(sentence, stacklevel=2)
-
-    def _report(self, reader: ValueReader, names: Iterable[str]) -> None:
-        """Keep what the reader found. A column's gaps are reported once, however often it is read."""
+    def _keep_findings(self, reader: ValueReader, names: Iterable[str]) -> None:
         formats = self.file.currencies if isinstance(self.file, Workbook) else {}
         self.currencies |= {name: formats[name] for name in names if name in formats} | reader.currencies
-        for sentence in reader.notes:
-            self._note(sentence)
-        if gaps := {name: marks for name, marks in reader.gaps.items() if name not in self._counted}:
-            count = sum(marks.total() for marks in gaps.values())
-            marks = dict.fromkeys(mark for marks in gaps.values() for mark in marks)
-            self._note(f"read {count:,} cell(s) that hold {listed(marks, 4)} as gaps, in {listed(gaps)}.")
-            self._counted |= set(gaps)
+        self._notes.add_findings(reader)

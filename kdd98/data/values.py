@@ -271,7 +271,7 @@ class ValueReader:
         point_is_usual: bool = True,
         narrow: bool = False,
     ) -> None:
-        self.narrow = narrow
+        self.narrow = narrow  # whether whole numbers become integers
         self.spellings = spellings
         self.decimal = Evidence("decimal", decimal, "." if point_is_usual else None)
         self.dayfirst = Evidence("dayfirst", dayfirst)
