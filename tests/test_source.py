@@ -170,6 +170,11 @@ def test_people_who_look_like_other_rows_stay(saved, content):
     assert len(source.read(source.names[1:], {})) == 4 and not source.notes
 
 
+def test_chance_sums_in_a_short_wide_table_are_no_total(saved):
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 6, (3, 400))).add_prefix("x")
+    pd.testing.assert_frame_equal(read_table(saved(table.to_csv(index=False))), table)
+
+
 def test_totals_among_names(saved):
     rows = "Ann,Hull,5\nBo,Hull,6\nHull total,,11\nCy,York,7\nDi,York,8\nTotal,,26\nMax,,8\n"
     assert read_table(saved("name,city,gift\n" + rows)).name.tolist() == ["Ann", "Bo", "Cy", "Di"]
@@ -278,7 +283,7 @@ def test_columns_that_are_not_asked_for_are_not_read(tmp_path):
 def test_a_parquet_folder_from_spark(tmp_path):
     days = pa.array([datetime(2024, 3, 25), datetime(9999, 12, 31), datetime(2020, 1, 1)], pa.timestamp("us"))
     table = pa.table({"day": days, "region": ["east", "east", "west"]})
-    pq.write_to_dataset(table, tmp_path, ["region"], use_deprecated_int96_timestamps=True, store_schema=False)
+    pq.write_to_dataset(table, tmp_path, ["region"], use_deprecated_int96_timestamps=True)
     (tmp_path / "_SUCCESS").touch()
     read = read_table(tmp_path)
     assert read.region.tolist() == ["east", "east", "west"]

@@ -129,6 +129,7 @@ def test_a_told_kind_is_enforced(values, kind):
 
 
 def test_other_types_convert():
+    assert convert_column(column(pd.Timedelta(hours=36)), "number").tolist() == [1.5]
     assert convert_column(column(9706.0, 123456789012.0), "text").tolist() == ["9706", "123456789012"]
     assert convert_column(column("True", "false"), "number").tolist() == [1, 0]
     assert convert_column(column(20240325), "date")[0] == pd.Timestamp("2024-03-25")
@@ -225,6 +226,7 @@ def test_numbers_that_are_no_dates(name, values):
         (["1", "01"], ["1", "01"], ["1", "01"]),
         (["Köln", "Bad Ems"], ["Ko\u0308ln", "Bad\xa0Ems"], ["Köln", "Bad Ems"]),
         (["Ko\u0308ln", "Ulm"], ["Ko\u0308ln"], ["Ko\u0308ln"]),
+        (["True", "False", "Unknown"], ["TRUE", "Unknown"], ["True", "Unknown"]),
         (["F", "M"], ["N", "0", "F"], ["N", "0", "F"]),
     ],
 )

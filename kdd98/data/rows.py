@@ -142,6 +142,7 @@ def _is_sum(tail: pa.Table, first_rows: _FirstRows, all_rows: Iterable[pa.Table]
     places = np.flatnonzero((last != 0 if lacks_id else is_large).any(axis=0))
     if len(places) == 0:
         return False
+    n_figures = (last != 0).sum(axis=1)
     last = last[:, places]
     sums = -last
     terms = -(last != 0).astype(int)
@@ -150,7 +151,9 @@ def _is_sum(tail: pa.Table, first_rows: _FirstRows, all_rows: Iterable[pa.Table]
         sums = sums + figures.sum(axis=-1)
         terms = terms + (figures != 0).sum(axis=-1)
     is_equal = np.isclose(sums, last, rtol=1e-4, atol=0.005) & (terms > 1) & (last != 0)
-    return bool((terms * is_equal).sum(axis=1).max() >= (2 if lacks_id else _SURE_TERMS))
+    n_sums = is_equal.sum(axis=1)
+    is_sure = ((terms * is_equal).sum(axis=1) >= _SURE_TERMS) & (4 * n_sums >= n_figures)
+    return bool((is_sure | (lacks_id & (2 * n_sums > n_figures))).any())
 
 # %% ../../nbs/01_data/02b_rows.ipynb #485472ac
 def _footer_start(tail: pa.Table, rows: Ints, suspect: Mask, first_rows: _FirstRows) -> int:

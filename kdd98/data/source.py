@@ -117,7 +117,10 @@ def _open(path: Path, options: ReadOptions, note: Note) -> File:
     if path.is_dir() or path.suffix.lower() in (".parquet", ".pq"):
         return Parquet(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return Workbook(path, options.sheet, note)
+        try:
+            return Workbook(path, options.sheet, note)
+        except TypeError as error:  # openpyxl's answer to a value that the format forbids
+            raise zipfile.BadZipFile(error) from None
     return DelimitedFile(path, options.encoding, note)
 
 

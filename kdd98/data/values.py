@@ -127,8 +127,13 @@ def learn_spelling(column: pd.Series) -> Spelling:
     text = text.filter(pc.invert(pc.is_in(pc.utf8_lower(text), GAP_MARKS)))
     if not _composed(text).equals(text):
         return {"verbatim": True}
-    flags = {key: word for key in _FLAGS for word in text.filter(matches(text, _FLAGS[key])).to_pylist()}
-    if len(flags) == len(text) and list(flags.values()) not in (["F"], ["N"], ["T"]):  # F alone is no flag
+    words = {key: text.filter(matches(text, pattern)).to_pylist() for key, pattern in _FLAGS.items()}
+    flags = {key: found[0] for key, found in words.items() if found}
+    has_only_flags = len(flags) == len(text) and list(flags.values()) not in (["F"], ["N"], ["T"])
+    has_truth_words = (
+        0 < matches(text, "(?i)^(true|false)$").sum() == sum(map(len, words.values())) == len(flags)
+    )
+    if has_only_flags or has_truth_words:  # F beside M is no flag, but False beside Unknown is
         return flags
     codes = text.filter(matches(text, r"^\d+$"))
     if len(codes) == 0 or matches(text, r"^\d+\.0$").any():
@@ -448,6 +453,8 @@ def _typed(column: pd.Series, kind: str | None, reader: ValueReader, final: bool
     if column.dtype.kind == "M" and kind in (None, "date"):
         column = _without_placeholders(column, reader)
         return column.dt.tz_convert(None) if kind and column.dt.tz is not None else column
+    if kind == "number" and column.dtype.kind == "m":
+        return column / pd.Timedelta(days=1)
     if kind is None and column.dtype.kind in "iuf":
         if not are_dates(column.to_numpy(dtype=float, na_value=np.nan), column.name):
             return column
