@@ -413,6 +413,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                    'kdd98.data.values._Values.rows': ('01_data/values.html#_values.rows', 'kdd98/data/values.py'),
                                    'kdd98.data.values._are_quantities': ('01_data/values.html#_are_quantities', 'kdd98/data/values.py'),
                                    'kdd98.data.values._arrow_text': ('01_data/values.html#_arrow_text', 'kdd98/data/values.py'),
+                                   'kdd98.data.values._cast': ('01_data/values.html#_cast', 'kdd98/data/values.py'),
                                    'kdd98.data.values._cast_directly': ('01_data/values.html#_cast_directly', 'kdd98/data/values.py'),
                                    'kdd98.data.values._composed': ('01_data/values.html#_composed', 'kdd98/data/values.py'),
                                    'kdd98.data.values._distinct': ('01_data/values.html#_distinct', 'kdd98/data/values.py'),

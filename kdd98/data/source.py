@@ -150,12 +150,12 @@ def _gathered(parts: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
         yield pa.concat_tables(held, promote_options="permissive")
 
 
-def _column(file: File, table: pa.Table, name: str, kind: str | None) -> pd.Series:
+def _column(file: File, table: pa.Table, name: str, kind: str | None) -> Any:
     if isinstance(file, Workbook):
         return file.column(name, table["row"].to_numpy(), as_text=kind == "text")
     if isinstance(file, Parquet):
         return parquet_column(table[name])
-    return pd.Series(pd.arrays.ArrowExtensionArray(table[name]), copy=False)
+    return pd.arrays.ArrowExtensionArray(table[name])
 
 # %% ../../nbs/01_data/03b_source.ipynb #3e2fa21d
 def _cells(
@@ -171,7 +171,10 @@ def _cells(
     table = None
     for table in _gathered(parts if size else progress(parts, "Reading", unit=" parts"), rows):
         check_size(len(table), len(spelt))
-        yield {key: _column(file, table, name, kinds[key]).rename(key) for name, key in spelt.items()}
+        yield {
+            key: pd.Series(_column(file, table, name, kinds[key]), name=key, copy=False)
+            for name, key in spelt.items()
+        }
     if table is None:
         raise ValueError("The file has a header, but no rows.")
 
@@ -210,7 +213,11 @@ def _typed_blocks(
         if doubtful := {name: column for name, column in block.items() if name not in typed}:
             _read_ahead(ahead, doubtful, kinds, reader)
             typed |= convert_table(doubtful, kinds, reader)
-        floats = {name: typed[name].astype(float) for name in typed if kinds[name] == "number"}
+        floats = {
+            name: column.astype(float)
+            for name, column in typed.items()
+            if kinds[name] == "number" and column.dtype != float
+        }
         frame = pd.DataFrame({name: floats.get(name, typed[name]) for name in block}, copy=False)
         yield frame.set_axis(pd.RangeIndex(start, start + len(frame)))
         start += len(frame)

@@ -51,6 +51,7 @@ def rewritten(text: pa.Array, rules: list[tuple[str, str]]) -> pa.Array:
 
 def number_readings(text: pa.Array) -> dict[Any, Reading]:
     """The numbers that the texts spell with a decimal point, and with a decimal comma."""
+    text = pc.if_else(matches(text, r"\d[-/:]\d"), "", text)  # dates and times need no further look
     bare = rewritten(text, _ORNAMENTS)
     readings = {}
     for decimal, thousands in [(".", r"[,'’\p{Zs}]"), (",", r"[.'’\p{Zs}]")]:
@@ -130,6 +131,8 @@ def date_readings(text: pa.Array, last_year: int, serials: bool = False) -> dict
         dates[is_serial] = _SERIAL_ZERO + pd.to_timedelta(days[is_serial], unit="D").round("s")
         dates[matches(year_first, _NO_DATE)] = _FAR_AWAY
         readings[dayfirst] = dates
+        if not matches(text, _YEAR_LAST).any():
+            return {True: dates, False: dates}
     return readings
 
 # %% ../../nbs/01_data/02_spelling.ipynb #12ab9991

@@ -79,6 +79,11 @@ def _arrow_text(column: pd.Series) -> pa.ChunkedArray | None:
     return pa.chunked_array(pa.array(column.array)) if is_text else None
 
 
+def _cast(text: pa.Array, dtype: pa.DataType) -> Reading:
+    text[:100].cast(dtype)  # fail early, because Arrow tries every cell before it raises an error
+    return text.cast(dtype).to_numpy(zero_copy_only=False)
+
+
 def _distinct(column: pd.Series) -> _Values:
     if (cells := _arrow_text(column)) is not None:
         coded = cells.dictionary_encode("encode").combine_chunks()
@@ -290,7 +295,7 @@ class ValueReader:
     def plain_numbers(self, text: pa.Array, name: Any) -> Reading | None:
         """The numbers, if Arrow can read them all and no point in them may separate thousands."""
         with suppress(pa.ArrowInvalid):
-            numbers = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+            numbers = _cast(text, pa.float64())
             dotted = text.filter(pc.match_substring(text, "."))
             if (
                 len(dotted)
@@ -427,7 +432,7 @@ def _cast_directly(column: pd.Series, kind: str | None, reader: ValueReader) -> 
     if (cells := _arrow_text(column)) is None:
         return None
     with suppress(pa.ArrowInvalid):
-        whole = cells.cast(pa.int64()).to_numpy()
+        whole = _cast(cells, pa.int64())
         if kind == "number" or (cells.null_count == 0 and _are_quantities(whole, cells, column.name)):
             return whole if reader.narrow and cells.null_count == 0 else whole.astype(float)
     if not re.search(_MANY_DECIMALS, str(cells[:5].to_pylist())):
