@@ -99,7 +99,7 @@ class _FirstRows:
         label = row[place].casefold()
         cells = self.column(place)[0]
         count = cells.count(row[place])
-        is_average = label.startswith(("average", "mean", "median")) and 2 * len(set(cells)) > len(cells)
+        is_average = label.startswith(("average", "mean", "median")) and len(set(cells)) > 0.8 * len(cells)
         if at_end and count <= 1 and (is_average or re.fullmatch(f"({_SUM}):?", label)):
             return True
         if any(_has_words(cell) and cell.lower() not in ("na", "nan", "null") for cell in row[place + 1 :]):
@@ -142,6 +142,7 @@ def _is_sum(tail: pa.Table, first_rows: _FirstRows, all_rows: Iterable[pa.Table]
     places = np.flatnonzero((last != 0 if lacks_id else is_large).any(axis=0))
     if len(places) == 0:
         return False
+    n_figures = (last != 0).sum(axis=1)
     last = last[:, places]
     sums = -last
     terms = -(last != 0).astype(int)
@@ -150,9 +151,11 @@ def _is_sum(tail: pa.Table, first_rows: _FirstRows, all_rows: Iterable[pa.Table]
         sums = sums + figures.sum(axis=-1)
         terms = terms + (figures != 0).sum(axis=-1)
     is_equal = np.isclose(sums, last, rtol=1e-4, atol=0.005) & (terms > 1) & (last != 0)
-    return bool((terms * is_equal).sum(axis=1).max() >= (2 if lacks_id else _SURE_TERMS))
+    n_sums = is_equal.sum(axis=1)
+    is_sure = ((terms * is_equal).sum(axis=1) >= _SURE_TERMS) & (4 * n_sums >= n_figures)
+    return bool((is_sure | (lacks_id & (2 * n_sums > n_figures))).any())
 
-# %% ../../nbs/01_data/02b_rows.ipynb #537e0466
+# %% ../../nbs/01_data/02b_rows.ipynb #485472ac
 def _footer_start(tail: pa.Table, rows: Ints, suspect: Mask, first_rows: _FirstRows) -> int:
     start = len(tail)
     for place in range(len(tail) - 1, 0, -1):
@@ -160,14 +163,12 @@ def _footer_start(tail: pa.Table, rows: Ints, suspect: Mask, first_rows: _FirstR
         if sum(map(bool, row)) != 1:
             break
         is_set_off = rows[place] > rows[place - 1] + 1 and _has_words("".join(row))
-        if is_set_off or first_rows.is_foreign(row[0], 0) or first_rows.fault(row, at_end=True):
+        if is_set_off or first_rows.fault(row, at_end=True):
             start = place
     return start
 
 
-def _filled_rows(
-    batches: Iterable[pa.RecordBatch], note: Note
-) -> Iterator[tuple[pa.Table, Ints, Mask, bool]]:
+def _filled_rows(batches: Iterable[pa.Table], note: Note) -> Iterator[tuple[pa.Table, Ints, Mask, bool]]:
     """The rows that are not empty, their numbers, which are suspects, and whether they end the file."""
     held = None
     rows = np.empty(0, dtype=int)
@@ -175,9 +176,8 @@ def _filled_rows(
     count = 0
     n_empty = 0
     for batch in batches:
-        table = pa.table(batch)
-        empty, suspects = _suspects(table)
-        table = table.filter(~empty) if empty.any() else table
+        empty, suspects = _suspects(batch)
+        table = batch.filter(~empty) if empty.any() else batch
         held = table if held is None else pa.concat_tables([held, table])
         rows = np.append(rows, count + np.flatnonzero(~empty))
         suspect = np.append(suspect, suspects[~empty])
@@ -193,9 +193,9 @@ def _filled_rows(
     if held:
         yield held, rows, suspect, True
 
-# %% ../../nbs/01_data/02b_rows.ipynb #44d09d02
+# %% ../../nbs/01_data/02b_rows.ipynb #4617b949
 def people(
-    batches: Callable[[], Iterable[pa.RecordBatch]], note: Note, check_sums: bool = True
+    batches: Callable[[], Iterable[pa.Table]], note: Note, check_sums: bool = True
 ) -> Iterator[tuple[pa.Table, Ints]]:
     """Stream the rows that are people, with their numbers among all rows. `batches` starts the file anew."""
     left_out: dict[str, list[str]] = defaultdict(list)
