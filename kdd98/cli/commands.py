@@ -94,6 +94,9 @@ def run(
     imputer: Annotated[str | None, Option(help="median, knn or iterative.")] = None,
     selector: Annotated[str | None, Option(help="A method of `kdd98 select`, or none.")] = None,
     strict: Annotated[bool, Option("--strict", help="Learn from the selected columns alone.")] = False,
+    trees: Annotated[
+        bool, Option(help="Whether the model may add boosted trees to its additive part.")
+    ] = True,
     seed: Seed = None,
     folds: Annotated[int | None, Option(help="The number of folds in the test.")] = None,
     rows: Annotated[int | None, Option(help="The size of the simulated cup.")] = None,
@@ -131,6 +134,7 @@ def score(
     do_not_contact: Barred = None,
     carry: Carry = None,
     mail_only: MailOnly = False,
+    reasons: Annotated[int | None, Option(metavar="N", help="Give each person's N largest reasons.")] = None,
     trust: Trust = None,
     decimal: Decimal = None,
     dayfirst: DayFirst = None,
@@ -189,7 +193,7 @@ def compare(
         list[str] | None, Option("--selector", help="A method of `kdd98 select`. Repeatable.")
     ] = None,
     classifiers: Annotated[
-        list[str] | None, Option("--classifier", help="logistic, tree, forest or svm. Repeatable.")
+        list[str] | None, Option("--classifier", help="logistic, tree, forest, svm or default. Repeatable.")
     ] = None,
     folds: Annotated[int | None, Option(help="The number of folds.")] = None,
     repeats: Annotated[int | None, Option(help="How often the folds are drawn.")] = None,

@@ -82,8 +82,9 @@ def compare_selectors(
     y : array-like
         The class of each row.
     selectors, classifiers : list or dict, optional
-        Names from `SELECTORS` and `CLASSIFIERS`, or your own estimators, which get the raw columns; a dict
-        names them. The default is the whole grid. No selection, `none`, is always run.
+        Names from `SELECTORS`, and "logistic", "tree", "forest", "svm" or "default"; or your own estimators,
+        which get the raw columns, in a dict to name them. The default is the whole grid.
+        No selection, `none`, is always run.
     positive : object, optional
         The class sought. By default the one that reads as yes, true or 1, or else the rarer.
     id_column, as_of, exclude, trust : optional

@@ -100,5 +100,6 @@ def comparison_summary(result: Comparison) -> dict[str, Any]:
         "selected_features": [str(name) for name in result.columns],
         "left_out": {str(name): reason for name, reason in result.left_out.items()},
         "evidence": {str(name): figures for name, figures in result.evidence.items()},
+        "classifier_leads": result.classifiers.to_dict("records"),
         "failed": failed[["selector", "classifier", "error"]].to_dict("records"),
     }

@@ -17,6 +17,7 @@ from ..core.steps import TableEstimator, check_number
 from ..core.targets import as_target, as_weights
 from ..cup.schema import CUP_COST
 from .additive import AdditiveClassifier, AdditiveRegressor
+from .blend import BlendedClassifier, BlendedRegressor
 from .calibration import Calibrated, fit_weighted
 from .metrics import as_amounts, net_profit
 
@@ -91,9 +92,9 @@ class ProfitModel(GiftModel):
     Parameters
     ----------
     response : classifier, optional
-        The model of who gives. By default an `AdditiveClassifier`.
+        The model of who gives. By default a `BlendedClassifier`.
     amount : regressor, optional
-        The model of how much a responder gives. By default an `AdditiveRegressor`.
+        The model of how much a responder gives. By default a `BlendedRegressor`.
     cost : float, default=0.68
         The cost of a letter, for `decide` and `profit`.
 
@@ -102,7 +103,7 @@ class ProfitModel(GiftModel):
     response_, amount_ : estimator
         The fitted stages. `response_` is None if every training row gave.
     report_ : DataFrame
-        The effects in both stages, where these are additive models.
+        The effects in both stages, where these are the library's own models.
 
     Examples
     --------
@@ -127,11 +128,11 @@ class ProfitModel(GiftModel):
         groups = np.arange(len(frame)) if groups is None else pd.factorize(np.asarray(groups))[0]
         self.response_ = None
         if weights[~gave].any():
-            response = AdditiveClassifier() if self.response is None else self.response
+            response = BlendedClassifier() if self.response is None else self.response
             if not isinstance(response, AdditiveClassifier):
                 response = Calibrated(response)
             self.response_ = fit_weighted(response, frame, gave, weights, groups)
-        amount = AdditiveRegressor() if self.amount is None else self.amount
+        amount = BlendedRegressor() if self.amount is None else self.amount
         gifts = capped_gifts(amounts[gave])
         self.amount_ = fit_weighted(amount, frame[gave], gifts, weights[gave], groups[gave])
         stages = {"response": self.response_, "amount": self.amount_}

@@ -13,7 +13,7 @@ import pandas as pd
 from ..core.words import money
 from ..cup.schema import FIELDS, cup_names, is_cup
 from . import wording
-from .figures import plot_calibration, plot_lift, plot_profit
+from .figures import plot_calibration, plot_effect, plot_lift, plot_profit
 from .pages import picture, render
 
 # %% ../../nbs/13_reports/04_campaign.ipynb #d698e5a7
@@ -29,6 +29,13 @@ def _pictures(summary: wording.Summary, outcome: pd.DataFrame) -> dict[str, str]
         "lift": picture(lambda ax: plot_lift(outcome, cost, ax)),
         "calibration": picture(lambda ax: plot_calibration(outcome, ax)),
     }
+
+
+def _effect_pictures(summary: wording.Summary) -> dict[str, str]:
+    if not summary["effects"]:
+        return {}
+    effects = pd.DataFrame(summary["effects"]).groupby("column", sort=False)
+    return {name: picture(partial(plot_effect, bands), (3.8, 2.5)) for name, bands in effects}
 
 
 def _preparation(reports: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
@@ -64,5 +71,6 @@ def campaign_report(
         price=partial(wording.price, currency=summary["currency"]),
         meanings={name: FIELDS[key].description for name, key in fields.items()},
         pictures=_pictures(summary, outcome[outcome["weight"] > 0]),
+        effects=_effect_pictures(summary),
         preparation=_preparation(reports) if summary["informative"] else None,
     )

@@ -4,6 +4,7 @@
 __all__ = ['repeated_markers', 'is_informative', 'traced', 'Campaign']
 
 # %% ../../nbs/07_studies/02_campaign.ipynb #06595112
+import math
 import warnings
 from typing import Any, Self
 
@@ -27,6 +28,7 @@ from ..modelling.signal import tells_apart
 from ..modelling.splits import Splitter
 from ..preprocessing.cleaner import Cleaner
 from .people import merged_copies
+from .reasons import EFFECT_COLUMNS, can_explain, contributions, fitted_effects
 from .recipes import Recipe, default_recipe, thesis_recipe
 from .screening import Screening, is_column, mailing_months, screen
 
@@ -56,6 +58,9 @@ def traced(feature: Any, steps: list[Any]) -> list[Any]:
     return list(dict.fromkeys(names))
 
 # %% ../../nbs/07_studies/02_campaign.ipynb #20c8927b
+_ROWS_FOR_EFFECTS = 5_000
+
+
 class _LearningCampaign(GiftModel):
     def __init__(
         self,
@@ -71,6 +76,7 @@ class _LearningCampaign(GiftModel):
         exclude: Any = None,
         trust: Any = None,
         id_column: Any = None,
+        trees: bool = True,
     ) -> None:
         self.cost = cost
         self.random_state = random_state
@@ -83,6 +89,7 @@ class _LearningCampaign(GiftModel):
         self.exclude = exclude
         self.trust = trust
         self.id_column = id_column
+        self.trees = trees
 
     def assemble(self) -> Recipe:
         """The unfitted parts that the parameters ask for."""
@@ -90,7 +97,9 @@ class _LearningCampaign(GiftModel):
         check_choice("recipe", self.recipe, ["default", "thesis"])
         if self.recipe == "thesis":
             return thesis_recipe(self.selector, self.cost, self.random_state)
-        return default_recipe(self.imputer, self.selector, self.strict, self.model, self.random_state)
+        return default_recipe(
+            self.imputer, self.selector, self.strict, self.model, self.trees, self.random_state
+        )
 
     def screen(self, frame: pd.DataFrame, amounts: Floats) -> Screening:
         """Look at a raw table as a whole, as the parameters ask."""
@@ -137,7 +146,18 @@ class _LearningCampaign(GiftModel):
         self.model_ = fit_weighted(model, frame[self.features_], amounts, weights, splitter.groups)
         widths["selection"] = len(self.selected_features_)
         self.report_ = pd.DataFrame({"rows": len(rows), "columns": widths}).rename_axis("stage")
+        self.effects_ = pd.DataFrame(columns=EFFECT_COLUMNS)
+        if name_columns and self.features_ and can_explain(self.model_):
+            sample = slice(None, None, math.ceil(len(rows) / _ROWS_FOR_EFFECTS))
+            shown = screening.take(rows[sample])
+            added = contributions(self.model_, frame.iloc[sample], self.origins())
+            self.effects_ = fitted_effects(added, self.steps_["cleaning"].typed(shown.frame), shown.months)
         return self
+
+    def origins(self) -> dict[Any, list[Any]]:
+        """For each feature of the model, the user's columns that it was made from."""
+        steps = [step.origins() for step in reversed(self.steps_.values()) if hasattr(step, "origins")]
+        return {feature: traced(feature, steps) for feature in self.features_}
 
     def _prepare(
         self, recipe: Recipe, screening: Screening, rows: Ints, amounts: Floats
@@ -166,7 +186,7 @@ def _rows(frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:
     """Some rows in their order. If they are all rows, nothing is copied."""
     return frame if len(rows) == len(frame) else frame.iloc[rows]
 
-# %% ../../nbs/07_studies/02_campaign.ipynb #59eae0f4
+# %% ../../nbs/07_studies/02_campaign.ipynb #b50a5c91
 class Campaign(_LearningCampaign):
     """The whole pipeline, from a raw table to each row's expected amount.
 
@@ -198,6 +218,9 @@ class Campaign(_LearningCampaign):
         Columns to use even if they look like an identifier or a leak.
     id_column : str, optional
         The column that says which rows are one person's. By default it is found.
+    trees : bool, default=True
+        Whether the default model may add boosted trees to its additive part. Without them it is quicker and
+        smaller, and usually less exact.
 
     Attributes
     ----------
@@ -211,6 +234,8 @@ class Campaign(_LearningCampaign):
         For each feature, whether it was selected for the `response` and for the `amount`.
     selected_features_ : list
         The union of the two.
+    effects_ : DataFrame
+        What each strong column adds to the expected amount, band by band. `plot` draws it.
     steps_ : dict
         The fitted stages before the model, each with its own `report_`.
     model_ : ProfitModel
@@ -236,11 +261,6 @@ class Campaign(_LearningCampaign):
         month = self.steps_["features"].timeline_.month
         return None if month is None else month_text(month)
 
-    def origins(self) -> dict[Any, list[Any]]:
-        """For each feature of the model, the user's columns that it was made from."""
-        steps = [step.origins() for step in reversed(self.steps_.values()) if hasattr(step, "origins")]
-        return {feature: traced(feature, steps) for feature in self.features_}
-
     def _stated_months(self, frame: pd.DataFrame, as_of: Any) -> Ints | None:
         is_passed = as_of is not None
         as_of = as_of if is_passed else self.as_of
@@ -256,12 +276,29 @@ class Campaign(_LearningCampaign):
         return None if month_text(months[0]) == self.month_ else months  # the training month states nothing
 
     @config_context(transform_output="default")
-    def predict_parts(self, X: Any, as_of: Any = None) -> pd.DataFrame:
-        """Each row's `probability`, `gift_if_any` and `expected_gift`, for a mailing in the month `as_of`."""
+    def _features(self, X: Any, as_of: Any) -> pd.DataFrame:
         check_is_fitted(self)
         frame = as_frame(X) if is_frame(X) and self.fitted_on_frame_ else fitted_frame(self, X)
         months = self._stated_months(frame, as_of)
         for step in self.steps_.values():
             reads_dates = isinstance(step, Cleaner | FeatureEngineer)
             frame = step.transform(frame, as_of=months) if reads_dates else step.transform(frame)
-        return self.model_.predict_parts(frame)
+        return frame
+
+    @config_context(transform_output="default")
+    def predict_parts(self, X: Any, as_of: Any = None) -> pd.DataFrame:
+        """Each row's `probability`, `gift_if_any` and `expected_gift`, for a mailing in the month `as_of`."""
+        features = self._features(X, as_of)
+        return self.model_.predict_parts(features)
+
+    def explain(self, X: Any, as_of: Any = None) -> pd.DataFrame:
+        """The `baseline` and each column's contribution, in money. They add up to each row's prediction."""
+        features = self._features(X, as_of)
+        return contributions(self.model_, features, self.origins())
+
+    def plot(self) -> Any:
+        """Draw the fitted effect of each strong column, and return the axes."""
+        from kdd98.reports.figures import plot_effects
+
+        check_is_fitted(self)
+        return plot_effects(self.effects_)

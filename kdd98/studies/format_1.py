@@ -20,6 +20,7 @@ from .drift import Profile
 from .foreign import library_estimators, replaced
 from .plain import CLASSES, rebuilt, unfitted
 from .portable import STAND_INS, stand_in
+from .reasons import EFFECT_COLUMNS
 from .roles import Roles
 from .scoring import SavedModel
 
@@ -96,10 +97,11 @@ def _ours(class_name: str, old: dict[str, Any], profile: Profile) -> Any:
     if class_name == "FeatureEngineer" and is_fitted:
         old["timeline_"] = _timeline(old, profile)
     if class_name == "Campaign":
-        old["id_column"] = None
+        old |= {"id_column": None, "trees": False}
     if class_name == "Campaign" and is_fitted:
         old.pop("widths_")
         old |= {"evidence_": {}, "informative_": True, "id_column_": None, "as_of_column_": None}
+        old["effects_"] = pd.DataFrame(columns=EFFECT_COLUMNS)
     return rebuilt(_STABLE_NAMES[class_name], old)
 
 

@@ -80,6 +80,7 @@ class Audience:
     standing: Ints
     weights: Floats | None = None
     tie_order: Ints | None = None
+    reasons: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, table: pd.DataFrame, roles: Roles, parts: pd.DataFrame, months: Ints | None) -> Self:
@@ -140,6 +141,8 @@ class Audience:
             )
         if self.weights is not None:
             figures["weight"] = self.weights[rows]
+        if self.reasons is not None:
+            figures = figures.join(self.reasons.iloc[rows].set_axis(rows))
         labels = self.labels.iloc[rows].set_axis(rows)
         labels = labels.rename(columns=lambda name: f"{name} (given)" if name in figures.columns else name)
         return pd.concat([labels.iloc[:, :1], figures, labels.iloc[:, 1:]], axis=1)

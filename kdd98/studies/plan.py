@@ -43,6 +43,7 @@ class Facts:
     selector: str
     recipe: str
     strict: bool
+    trees: bool
     model_holds_rows: bool
     excluded: dict[str, str]
     evidence: dict[str, str]
@@ -102,7 +103,7 @@ def other_policies(policy: Policy, paying_letters: int) -> list[Policy]:
     with_budgets = [replace(policy, budget=budget) for budget in [*sorted(budgets - {0}), None]]
     return list(dict.fromkeys(with_costs + with_budgets))
 
-# %% ../../nbs/07_studies/08_plan.ipynb #010e69e5
+# %% ../../nbs/07_studies/08_plan.ipynb #eaa2347b
 OUTPUTS = ("report.html", "mailing.csv", "model.skops", "summary.json")
 
 
@@ -154,6 +155,7 @@ class _Findings:
         ]
         summary["selected_features"] = self.campaign.selected_features_
         summary["drivers"] = [asdict(driver) for driver in self.drivers]
+        summary["effects"] = json.loads(self.campaign.effects_.to_json(orient="records"))
         return summary
 
 # %% ../../nbs/07_studies/08_plan.ipynb #83952615
@@ -175,7 +177,7 @@ class Plan(_Findings):
     def mailing(self, table: Any = None, *, mail_only: bool = False, **options: Any) -> pd.DataFrame:
         """The list for the rows of a frame or a file; without one, the plan's own list.
 
-        The `options` are those of `kdd98 score`, such as `as_of`, `cost`, `budget` and `do_not_contact`. As
+        The `options` are those of `kdd98 score`, such as `as_of`, `cost`, `budget` and `reasons`. As
         there, a new list has no budget unless one is given. With `mail_only`, only the people to mail are
         listed, best first.
         """
@@ -184,6 +186,17 @@ class Plan(_Findings):
         if other := set(options) - {"cost", "budget"}:
             raise TypeError(f"The plan's own list takes only a cost and a budget, not {sorted(other)}.")
         return pd.concat(self._audience().blocks(replace(self.policy, **options), mail_only))
+
+    def explain(self, table: Any, **options: Any) -> pd.DataFrame:
+        """Why each row is expected to bring what it is: a `baseline`, and what each column adds, in money.
+
+        A row's figures add up to its `expected_gift`. `as_of` gives the month, as for `mailing`.
+        """
+        return self.model.explain(table, **options)
+
+    def plot(self) -> Any:
+        """Draw the fitted effect of each strong column, and return the axes."""
+        return self.campaign.plot()
 
     def what_if(self, cost: Any = None, budget: Any = None) -> pd.DataFrame:
         """The letters, the profit and its 95 % interval, for each of some costs and each of some budgets."""

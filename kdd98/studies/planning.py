@@ -145,6 +145,7 @@ def _facts(source: Source, roles: Roles, campaign: Campaign, settings: Settings,
         selector=name_of(campaign.selector),
         recipe=campaign.recipe,
         strict=campaign.strict,
+        trees=campaign.trees,
         model_holds_rows=isinstance(campaign.steps_["imputation"], KNNImputer),
         excluded=campaign.excluded_ | roles.set_aside(source.names),
         evidence=campaign.evidence_,
@@ -203,6 +204,7 @@ def plan_campaign(
     imputer: Any = None,
     selector: Any = None,
     strict: bool = False,
+    trees: bool = True,
     seed: int | None = None,
     folds: int | None = None,
     rows: int = 30_000,
@@ -235,7 +237,7 @@ def plan_campaign(
         A second table to make the list for, its month, and a table with its outcomes to measure the list.
     settings : path or Settings, optional
         A `settings.ini`. The keywords override it.
-    imputer, selector, strict, seed, folds : optional
+    imputer, selector, strict, trees, seed, folds : optional
         As for `Campaign` and `out_of_fold`.
     **reading
         `decimal`, `dayfirst`, `encoding` and `sheet`, as for `read_table`.
@@ -243,7 +245,7 @@ def plan_campaign(
     Returns
     -------
     Plan
-        It shows its report in a notebook, and has `summary`, `mailing`, `what_if` and `save`.
+        It shows its report in a notebook, and has `summary`, `mailing`, `explain`, `what_if` and `save`.
 
     Examples
     --------
@@ -290,5 +292,5 @@ def plan_campaign(
     past = read_past(source, roles, value, positive, empty_amount)
     policy = _policy(source, roles, settings.cost, budget, currency, value)
     stages = {"imputer": settings.imputer, "selector": settings.selector, "recipe": settings.recipe}
-    plan = _learned(past, source, policy, settings, base_rate, strict=strict, **stages)
+    plan = _learned(past, source, policy, settings, base_rate, strict=strict, trees=trees, **stages)
     return plan if second is None else _with_second_table(plan, second, score_as_of, known, positive)

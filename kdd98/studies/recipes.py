@@ -4,7 +4,7 @@
 __all__ = ['IMPUTERS', 'Recipe', 'default_recipe', 'thesis_recipe']
 
 # %% ../../nbs/07_studies/01a_recipes.ipynb #3864999e
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from ..imputation.iterative import IterativeImputer
 from ..imputation.knn import KNNImputer
 from ..imputation.median import MedianImputer
 from ..modelling.additive import AdditiveClassifier, AdditiveRegressor
+from ..modelling.blend import BlendedClassifier, BlendedRegressor
 from ..modelling.profit import ProfitModel
 from ..preprocessing.sparse import SparseDropper
 from ..selection.catalogue import SELECTORS, handles_quantity, make_selector
@@ -28,17 +29,20 @@ _WIDE = 150
 _FEWEST_TO_SELECT_ON = 20
 
 
-def _chosen(selector: Any, frame: pd.DataFrame, target: Any, weights: Floats) -> Mask:
+def _chosen(
+    selector: Any, changes: dict[str, Any], frame: pd.DataFrame, target: Any, weights: Floats
+) -> Mask:
     if len(frame) < _FEWEST_TO_SELECT_ON or frame.shape[1] == 0 or len(np.unique(target)) < 2:
         return np.zeros(frame.shape[1], dtype=bool)
+    selector = clone(selector).set_params(**changes)
     if np.ptp(weights) > 0 and has_fit_parameter(selector, "sample_weight"):
-        return clone(selector).fit(frame, target, sample_weight=weights).get_support()
-    return clone(selector).fit(frame, target).get_support()
+        return selector.fit(frame, target, sample_weight=weights).get_support()
+    return selector.fit(frame, target).get_support()
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The unfitted parts of a campaign. Without a `model`, it is the additive one."""
+    """The unfitted parts of a campaign. Without a `model`, it is the default one, with or without trees."""
 
     history: bool
     steps: dict[str, Any]
@@ -47,6 +51,8 @@ class Recipe:
     amounts_in_thirds: bool
     strict: bool
     model: Any
+    trees: bool = True
+    when_naming: dict[str, Any] = field(default_factory=dict)  # for selectors that only name columns
 
     def select(self, frame: pd.DataFrame, amounts: Floats, weights: Floats) -> pd.DataFrame:
         """For each feature, whether it is kept for the `response`, and whether for the `amount`."""
@@ -54,12 +60,13 @@ class Recipe:
             return pd.DataFrame(True, index=frame.columns, columns=["response", "amount"])
         gave = amounts > 0
         selection = pd.DataFrame(False, index=frame.columns, columns=["response", "amount"])
-        selection["response"] = _chosen(self.response_selector, frame, gave.astype(int), weights)
+        changes = {} if self.heeds_selection(frame.shape[1]) else self.when_naming
+        selection["response"] = _chosen(self.response_selector, changes, frame, gave.astype(int), weights)
         if self.amount_selector is not None and gave.any():
             sizes = np.log(amounts[gave])
             if self.amounts_in_thirds:
                 sizes = np.quantile(sizes, [1 / 3, 2 / 3]).searchsorted(sizes)
-            selection["amount"] = _chosen(self.amount_selector, frame[gave], sizes, weights[gave])
+            selection["amount"] = _chosen(self.amount_selector, changes, frame[gave], sizes, weights[gave])
         return selection
 
     def heeds_selection(self, n_features: int) -> bool:
@@ -71,10 +78,13 @@ class Recipe:
         if self.model is not None:
             return self.model
         curves = selected if self.heeds_selection(n_features) else None
+        if self.trees:
+            return ProfitModel(BlendedClassifier(curves), BlendedRegressor(curves), cost)
         return ProfitModel(AdditiveClassifier(curves), AdditiveRegressor(curves), cost)
 
 # %% ../../nbs/07_studies/01a_recipes.ipynb #8a1e7a98
 _BORUTA_ROUNDS = 25
+_BRIEF_BORUTA = {"max_iter": 15, "max_samples": 6_000}
 IMPUTERS = {"median": MedianImputer, "knn": KNNImputer, "iterative": IterativeImputer}
 
 
@@ -85,7 +95,9 @@ def _named_selector(name: str, random_state: Any, *, continuous: bool) -> Any:
     return selector.set_params(max_iter=_BORUTA_ROUNDS) if name == "boruta" else selector
 
 
-def default_recipe(imputer: Any, selector: Any, strict: bool, model: Any, random_state: Any) -> Recipe:
+def default_recipe(
+    imputer: Any, selector: Any, strict: bool, model: Any, trees: bool, random_state: Any
+) -> Recipe:
     """The default recipe. The imputer and the selector are names or estimators."""
     if isinstance(imputer, str):
         check_choice("imputer", imputer, IMPUTERS)
@@ -108,6 +120,8 @@ def default_recipe(imputer: Any, selector: Any, strict: bool, model: Any, random
         amounts_in_thirds=not takes_quantity,
         strict=strict or model is not None,
         model=model,
+        trees=trees,
+        when_naming=_BRIEF_BORUTA if selector == "boruta" else {},
     )
 
 # %% ../../nbs/07_studies/01a_recipes.ipynb #31737416

@@ -18,6 +18,7 @@ from ..core.coding import Ints
 from ..core.files import PathLike, check_outputs, whole_files, write_table
 from ..core.frames import as_frame, is_frame, listed
 from ..core.running import progress
+from ..core.steps import check_number
 from ..data.months import month_count, month_text, row_months
 from ..data.source import ReadOptions, Source, Spellings
 from ..features.engineer import FeatureEngineer
@@ -26,6 +27,7 @@ from ..preprocessing.cleaner import Cleaner
 from .campaign import Campaign
 from .drift import Profile, drifted, refuse_other_unit
 from .mailing import Audience, Policy
+from .reasons import reasons_in_words
 from .roles import Roles, matching_column, month_column
 from .screening import as_names
 
@@ -106,12 +108,19 @@ class Scored:
 
 # %% ../../nbs/07_studies/05_scoring.ipynb #2d7b2161
 _SAMPLE_ROWS = 4_000
+_MOST_REASONS = 20
 
 
 def _thinned(sample: list[pd.DataFrame], block: pd.DataFrame) -> list[pd.DataFrame]:
     """Every k-th row of the table so far, with k a power of two that keeps them under 4,000."""
     step = 2 ** int(block.index[-1] // _SAMPLE_ROWS).bit_length()
     return [pd.concat([rows[rows.index % step == 0] for rows in [*sample, block]])]
+
+
+def _months_of(block: pd.DataFrame, months: Any) -> Ints | None:
+    if months is None:
+        return None
+    return months[block.index] if np.ndim(months) else np.full(len(block), months)
 
 
 def _stated_months(source: Source, as_of: Any, usual_column: str | None) -> tuple[Any, str | None]:
@@ -152,6 +161,7 @@ class SavedModel:
         do_not_contact: Any = None,
         carry: Any = None,
         trust: Any = None,
+        reasons: int = 0,
         **reading: Any,
     ) -> Scored:
         """Predict the rows of a frame or a file. The keywords are the options of `kdd98 score`.
@@ -159,6 +169,7 @@ class SavedModel:
         Bars that are given here add to those that the model remembers.
         """
         policy = self._policy(cost, budget)
+        check_number("reasons", reasons, 0, _MOST_REASONS, whole=True)
         source = table if isinstance(table, Source) else Source(table, ReadOptions(**reading))
         roles = Roles(
             id=id or self.roles.id,
@@ -167,15 +178,13 @@ class SavedModel:
             trust=as_names(trust),
         )
         headings = {matching_column(name, source.names): name for name in [*roles.carry, roles.id] if name}
-        needed = dict.fromkeys([*roles.labels, *self.kinds])
-        if absent := [name for name in needed if matching_column(name, source.names) is None]:
-            raise ValueError(f"The model needs columns that {source.name} lacks: {listed(absent, most=30)}.")
+        self._require(source, [*roles.labels, *self.kinds])
         roles = roles.resolved(source)
         months, column = _stated_months(source, as_of, self.roles.as_of)
-        parts, labels, sample = self._predict(source, roles, months)
+        parts, words, labels, sample = self._predict(source, roles, months, reasons)
         drift = self._drift(sample, roles, is_dated=months is not None)
         audience = Audience.of(labels, roles, parts, months if column else None)
-        audience = replace(audience, labels=audience.labels.rename(columns=headings))
+        audience = replace(audience, labels=audience.labels.rename(columns=headings), reasons=words)
         month, month_source = self._month(months, column)
         informative = getattr(self.model, "informative_", bool(self.kinds))
         return Scored(audience, policy, source.path, month, month_source, drift, informative)
@@ -206,6 +215,30 @@ class SavedModel:
         own_labels = {name: values for name, values in own_labels.items() if f"{name} (given)" not in lines}
         return lines.assign(**own_labels).set_axis(rows.index)
 
+    def explain(self, table: Any, *, as_of: Any = None, **reading: Any) -> pd.DataFrame:
+        """The `baseline` and each column's contribution, in money. They add up to each row's prediction."""
+        source = Source(table, ReadOptions(**reading))
+        self._require(source, self.kinds)
+        months = _stated_months(source, as_of, self.roles.as_of)[0]
+        blocks = source.blocks(self.kinds, self.spellings)
+        added = pd.concat(self._explained(block, _months_of(block, months)) for block in blocks)
+        return added.set_axis(table.index) if isinstance(table, pd.DataFrame) else added
+
+    def _explained(self, features: pd.DataFrame, months: Ints | None) -> pd.DataFrame:
+        if not isinstance(self.model, Campaign):
+            raise ValueError("Only a campaign's model can give its reasons.")
+        return self.model.explain(features, as_of=months)
+
+    def _reasons(self, features: pd.DataFrame, months: Ints | None, n_reasons: int) -> pd.DataFrame:
+        if n_reasons == 0:
+            return features[[]]
+        return reasons_in_words(self._explained(features, months), features, n_reasons, self.currency)
+
+    @staticmethod
+    def _require(source: Source, names: Any) -> None:
+        if absent := [name for name in dict.fromkeys(names) if matching_column(name, source.names) is None]:
+            raise ValueError(f"The model needs columns that {source.name} lacks: {listed(absent, most=30)}.")
+
     def _policy(self, cost: float | None, budget: int | None) -> Policy | None:
         last = self.model.steps[-1][1] if isinstance(self.model, Pipeline) else self.model
         if isinstance(last, GiftModel):
@@ -214,24 +247,26 @@ class SavedModel:
             raise ValueError("This model only ranks, so a cost and a budget do not apply.")
         return None
 
-    def _predict(self, source: Source, roles: Roles, months: Any) -> tuple[pd.DataFrame, ...]:
-        """The predictions, the labels, and a sample of the features."""
+    def _predict(self, source: Source, roles: Roles, months: Any, n_reasons: int) -> tuple[pd.DataFrame, ...]:
+        """The predictions, the reasons in words, the labels, and a sample of the features."""
         as_text = dict.fromkeys(roles.labels, "text")
         is_also_feature = any(matching_column(name, self.kinds) for name in as_text)
         kinds = self.kinds if is_also_feature else self.kinds | as_text
         parts = []
+        words = []
         labels = []
         sample: list[pd.DataFrame] = []
         with progress(None, "Scoring", unit=" rows") as bar:
             for block in source.blocks(kinds or {source.names[0]: "text"}, self.spellings):
                 features = block[list(self.kinds)]
-                mailed_in = months[block.index] if np.ndim(months) else months and np.full(len(block), months)
+                mailed_in = _months_of(block, months)
                 parts.append(predictions(self.model, features, mailed_in))
+                words.append(self._reasons(features, mailed_in, n_reasons))
                 labels.append(block[[] if is_also_feature else roles.labels])
                 sample = _thinned(sample, features)
                 bar.update(len(block))
         texts = source.read(roles.labels, as_text) if is_also_feature else pd.concat(labels)
-        return pd.concat(parts, ignore_index=True), texts, sample[0]
+        return pd.concat(parts, ignore_index=True), pd.concat(words), texts, sample[0]
 
     def _drift(self, sample: pd.DataFrame, roles: Roles, is_dated: bool) -> dict[str, str]:
         dates = [name for name, kind in self.kinds.items() if kind == "date"]
