@@ -46,8 +46,8 @@ def noise(n, seed, width=10):
     return frame
 
 
-QUICK = {"amount": "spent", "cost": 1.0, "selector": "none", "folds": 2}
-OPTIONS = ["--amount", "spent", "--cost", "1", "--selector", "none", "--folds", "2"]
+QUICK = {"amount": "spent", "cost": 1.0, "selector": "none", "folds": 2, "trees": False}
+OPTIONS = ["--amount", "spent", "--cost", "1", "--selector", "none", "--folds", "2", "--no-trees"]
 
 
 def saved(frame, path):

@@ -23,7 +23,9 @@ def test_wheel_and_git_installs_run(tmp_path):
     """The second install replaces the first. It has no folder that numba could write its cache to."""
     call(UV, "build", "-q", "--wheel", "-o", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
-    assert "kdd98/py.typed" in zipfile.ZipFile(wheel).namelist()
+    files = zipfile.ZipFile(wheel).namelist()
+    assert {"kdd98/py.typed", "kdd98/reports/templates/report.css"} <= set(files)
+    assert not [name for name in files if name.startswith("kdd98/book")]
     home, locked = tmp_path / "environment", tmp_path / "locked.txt"
     call(UV, "venv", "-q", "--python", sys.executable, home)
     call(
@@ -48,5 +50,12 @@ def test_wheel_and_git_installs_run(tmp_path):
 def test_the_readmes_example_runs():
     code = (ROOT / "README.md").read_text(encoding="utf-8").split("```python\n")[1].split("```")[0]
     names = {}
-    exec(code.replace("20_000", "1_500"), names)
-    assert "CONTROLN" in names["campaign"].excluded_ and names["mail"].any()
+    exec(code.replace("20_000", "1_500").replace("5_000", "500").replace("0.68)", "0.68, folds=2)"), names)
+    assert "CONTROLN" in names["plan"].summary["excluded"] and names["mailing"]["reason_3"].notna().any()
+
+
+def test_the_code_in_the_first_releases_docs_still_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec((ROOT / "tests/fixtures/docs_v1.txt").read_text(encoding="utf-8").replace("20_000", "1_500"), names)
+    assert names["mail"].any() and (tmp_path / "model.skops").exists()
