@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from kdd98.data import download
+from kdd98.cup import download
 
 FILES = {name: f"the content of {name}".encode() for name in download.SUMS}
 

@@ -215,3 +215,11 @@ def test_a_leak_is_named_in_a_comparison(tmp_path):
     result = compare_table(table, "left", tmp_path, selectors=[], classifiers=["tree"], folds=2, n_jobs=1)
     assert "'spent' (restates the outcome). It marks" in str(result)
     assert len(result.pipeline.predict_proba(upcoming())) == 1_000
+
+
+def test_a_total_from_after_the_mailing_is_found_beside_the_total_from_before():
+    table = past()
+    table["before"] = np.random.default_rng(0).gamma(2, 300, len(table)).round(2)
+    table["after"] = table["before"] + table["spent"]
+    evidence = plan_campaign(table, **QUICK).summary["evidence"]
+    assert evidence == {"after": "It equals the column 'before' plus the outcome."}

@@ -9,6 +9,7 @@ from shops import CASES, OPTIONS, QUICK, noise, past, read_list, read_summary, s
 from kdd98 import Campaign, compare_selectors, out_of_fold, plan_campaign, select_columns
 from kdd98.modelling.splits import Splitter
 from kdd98.preprocessing.identifiers import find_identifiers, person_column
+from kdd98.studies.bars import barred_rows
 
 JANUARY = {"as_of": "2026-01"}
 
@@ -227,3 +228,34 @@ def test_a_ledger_with_refunds_is_still_named_as_one():
     lines = past(600).assign(customer_id=np.arange(600) % 100, spent=np.where(np.arange(600) % 20, 9.5, -9.5))
     with pytest.raises(ValueError, match="ledger"):
         plan_campaign(lines, **QUICK)
+
+
+def test_an_identifier_in_the_index_is_the_identifier():
+    table = past().assign(opt_out="")
+    twice = pd.concat([table, table[:500].assign(opt_out="yes")]).set_index("customer_id")
+    lines = plan_campaign(twice, do_not_contact="opt_out", **QUICK).mailing()
+    assert (lines["decision"][:500] == "do not contact").all() and "customer_id" in lines
+
+
+@pytest.mark.parametrize(
+    "never", ["9999-12-31", "0000-00-00", "1900-01-01 00:00:00", "31.12.9999", "99991231"]
+)
+def test_a_date_that_stands_for_never_bars_nobody(never):
+    assert barred_rows(pd.Series([never, "2025-03-01", never])).tolist() == [False, True, False]
+
+
+def test_two_unknown_codes_are_not_read_as_bars():
+    with pytest.raises(ValueError, match=r"holds 1.*2"):
+        barred_rows(pd.Series([1, 2, 2], name="contact"))
+
+
+def test_a_column_that_is_named_like_a_bar_is_pointed_out():
+    with pytest.warns(UserWarning, match="do_not_contact='deceased'"):
+        plan_campaign(with_bars(past()), do_not_contact="opt_out", **QUICK)
+
+
+def test_the_best_of_several_occasions_does_not_flatter_the_profit():
+    stacked = pd.concat(past(4_000, seed) for seed in range(3))
+    with pytest.warns(UserWarning, match="rows with different amounts"):
+        summary = plan_campaign(stacked, **QUICK).summary
+    assert summary["mail_all_profit"] + 4_000 == pytest.approx(stacked["spent"].sum() / 3, rel=0.1)

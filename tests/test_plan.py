@@ -324,3 +324,24 @@ def test_intervals_cover_the_truth(design):
             ]
         )
     assert (np.sum(covered, axis=0) >= 34).all()
+
+
+def test_the_answer_that_counts_is_never_guessed():
+    table = past()
+    bought = table.pop("spent") > 0
+    options = QUICK | {"amount": None, "response": "outcome", "value": 10}
+    words = table.assign(outcome=np.where(bought, "lapsed", "renewed"))
+    with pytest.raises(ValueError, match="Say which is a response with positive"):
+        plan_campaign(words, **options)
+    mostly_yes = plan_campaign(table.assign(outcome=np.where(bought, "no", "renewed")), **options)
+    assert mostly_yes.summary["mail_all_profit"] == 10 * (~bought).sum() - len(table)
+
+
+def test_shares_are_refused_as_weights():
+    with pytest.raises(ValueError, match="'share' adds up to 1,"):
+        plan_campaign(past().assign(share=1 / 2_000), weight="share", **QUICK)
+
+
+def test_budgets_may_be_whole_floats():
+    table = plan_campaign(past(), **QUICK).what_if(budget=np.linspace(100, 300, 3))
+    assert table["letters"].tolist() == [100, 200, 300]

@@ -174,3 +174,37 @@ def test_compare_tests_the_latest_month(tmp_path):
     options = {"as_of": "mailed", "selectors": [], "classifiers": ["logistic"], "repeats": 1, "n_jobs": 1}
     aucs = [compare_table(each, "spent", tmp_path, **options).summary["auc"][0] for each in (table, flipped)]
     assert aucs[0] > 0.7 and sum(aucs) == pytest.approx(1, abs=0.03)
+
+
+def test_a_few_stray_rows_are_not_the_latest_campaign():
+    table = past().assign(sent=["2026-01"] * 1_990 + ["2062-01"] * 10)
+    with pytest.raises(ValueError, match=r"Only 10 of 2,000 rows are from 2062-01.*as_of='2026-01'"):
+        plan_campaign(table, as_of="sent", **QUICK)
+
+
+@pytest.mark.parametrize(
+    "sent", [pd.Timestamp("2026-01-01", tz="Europe/Berlin"), "01/2026", 202601, "Jan-26"]
+)
+def test_the_month_of_the_mailing_is_that_on_the_users_calendar(sent):
+    assert plan_campaign(past().assign(sent=sent), as_of="sent", **QUICK).summary["as_of"] == "2026-01"
+
+
+MONTH_SPELLINGS = {
+    "202511": lambda dates: dates.dt.year * 100 + dates.dt.month,
+    "11/2025": lambda dates: dates.dt.strftime("%m/%Y"),
+    "Nov-25": lambda dates: dates.dt.strftime("%b-%y"),
+    "period": lambda dates: dates.dt.to_period("M"),
+    "seconds": lambda dates: (dates - pd.Timestamp(0)).dt.total_seconds().astype(int),
+}
+
+
+@pytest.mark.parametrize("spell", MONTH_SPELLINGS.values(), ids=list(MONTH_SPELLINGS))
+def test_months_are_dates_however_they_are_spelt(spell):
+    def predicted(write):
+        old, new = (
+            table.assign(last_order_date=write(table.pop("last_order").dt.to_period("M").dt.to_timestamp()))
+            for table in (past(), upcoming(month="2027-01"))
+        )
+        return plan_campaign(old, as_of="2026-01", **QUICK).mailing(new, as_of="2027-01")["expected_gift"]
+
+    np.testing.assert_allclose(predicted(spell), predicted(lambda dates: dates), atol=1e-5)

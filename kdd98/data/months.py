@@ -18,6 +18,7 @@ _YEAR_AND_MONTH = [
     r"(\d{4})[-/](0?[1-9]|1[0-2])([-/]\d\d?([T ].*)?)?",
     r"([12]\d{3})(0[1-9]|1[0-2])([0-3]\d)?",
 ]
+_MONTH_AND_YEAR = r"(0?[1-9]|1[0-2])[-/.](\d{4})"
 _SHORT_YEAR_AND_MONTH = r"(?!19|20)(\d\d)(0[1-9]|1[0-2])"
 
 
@@ -27,6 +28,8 @@ def month_count(month: object) -> int:
     for pattern in _YEAR_AND_MONTH:
         if match := re.fullmatch(pattern, text):
             return int(match[1]) * 12 + int(match[2]) - 1
+    if match := re.fullmatch(_MONTH_AND_YEAR, text):
+        return int(match[2]) * 12 + int(match[1]) - 1
     if match := re.fullmatch(_SHORT_YEAR_AND_MONTH, text):
         century = 1900 if int(match[1]) >= 70 else 2000
         return (century + int(match[1])) * 12 + int(match[2]) - 1
@@ -40,6 +43,8 @@ def month_text(count: float) -> str:
 # %% ../../nbs/01_data/00a_months.ipynb #42e71905
 def date_months(column: pd.Series) -> Floats:
     """Dates as counts of months, with the day as a fraction and NaN for a gap."""
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        column = column.dt.tz_localize(None)  # the month is that on the local calendar
     seconds = np.rint(as_numbers(column) * 86_400)
     days = pd.DatetimeIndex(seconds.astype("datetime64[s]"))
     return np.asarray(days.year * 12 + days.month - 1 + (days.day - 1) / days.days_in_month, dtype=float)

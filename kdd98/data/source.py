@@ -245,19 +245,26 @@ class _Notes:
             self.counted |= set(gaps)
 
 # %% ../../nbs/01_data/03b_source.ipynb #a2c5b21e
+def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that has a name often holds the identifier, so it becomes a column."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return (frame.reset_index(named) if named else frame).reset_index(drop=True)
+
+
 class Source:
     """A table that is a file or a frame. Reading it fills `spellings`, `currencies` and `notes`."""
 
-    def __init__(self, table: Any, options: ReadOptions | None = None) -> None:
+    def __init__(self, table: Any, options: ReadOptions | None = None, name: str = "the table") -> None:
         self.options = options or ReadOptions()
         self.path = Path(table).expanduser() if isinstance(table, str | os.PathLike) else None
-        self.name = "the table" if self.path is None else str(table)
-        self._notes = _Notes("The table" if self.path is None else self.path.name)
+        self.name = name if self.path is None else str(table)
+        self._notes = _Notes(name.capitalize() if self.path is None else self.path.name)
+        self.note = self._notes.add
         self.notes = self._notes.sentences
         self.spellings: Spellings = {}
         self.currencies: dict[str, str] = {}
         if self.path is None:
-            self.file = as_frame(table).reset_index(drop=True).rename(columns=str)
+            self.file = _with_named_index(as_frame(table)).rename(columns=str)
         else:
             with naming(self.name):
                 self.file = _open(self.path, self.options, self._notes.add)

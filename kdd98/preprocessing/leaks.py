@@ -158,6 +158,28 @@ def _copies(column: pd.Series, amounts: Floats) -> bool:
     sample = pair.iloc[:: math.ceil(len(pair) / 500)]
     return bool(abs(sample.corr("spearman").iloc[0, 1]) > 0.999)
 
+# %% ../../nbs/02_preprocessing/03_leaks.ipynb #d24544e8
+_PROBED_ROWS = 10
+_CENT = 0.011
+
+
+def _running_totals(frame: pd.DataFrame, amounts: Floats) -> dict[Any, Any]:
+    """Each column that is another one plus the amount, with that other."""
+    names = [name for name, column in frame.items() if column.dtype.kind in "iuf"]
+    paid = amounts != 0
+    if len(names) < 2 or min(paid.sum(), (~paid).sum()) < _PROBED_ROWS:
+        return {}
+    probed = np.flatnonzero(paid)[:: paid.sum() // _PROBED_ROWS]
+    probes = frame.iloc[probed][names].to_numpy(dtype=float, na_value=np.nan)
+    totals = {}
+    for place, after in enumerate(names):
+        fits = np.isclose(probes + amounts[probed, None], probes[:, [place]], rtol=0, atol=_CENT)
+        for before in (names[other] for other in np.flatnonzero(fits.mean(axis=0) >= 0.7)):
+            added = np.isclose(as_numbers(frame[before]) + amounts, as_numbers(frame[after]), 0, _CENT)
+            if before != after and min(added[paid].mean(), added[~paid].mean()) >= 0.8:
+                totals[after] = before
+    return totals
+
 # %% ../../nbs/02_preprocessing/03_leaks.ipynb #9573ab95
 RESTATES = "restates the outcome"
 _FEW_CLASSES = 5
@@ -204,4 +226,7 @@ def find_leaks(
             leaks[name] = found[0]
         elif is_full and _copies(column, target.astype(float)):
             leaks[name] = "It ranks the rows in the same order as the outcome."
+    if quantity:
+        for after, before in _running_totals(frame, target.astype(float)).items():
+            leaks.setdefault(after, f"It equals the column {before!r} plus the outcome.")
     return {name: leaks[name] for name in suspects if name in leaks}

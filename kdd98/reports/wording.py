@@ -34,9 +34,11 @@ def headline(summary: Summary) -> str:
         return f"Send no letters: nobody is expected to bring the cost, {price(summary['cost'], currency)}."
     spend, revenue, profit = (money(written[key], currency) for key in ("spend", "revenue", "profit"))
     ends = span(written["profit_low"], written["profit_high"], currency)
+    is_weighted = summary["base_rate"] is not None or summary["weight"] is not None
+    scale = " These totals count each row by its weight." if is_weighted and "scored" not in summary else ""
     return (
         f"Send {counted(written['letters'], 'letter')}, at a cost of {spend}, to bring {revenue}. "
-        f"That is a net profit of {profit}, within a 95 % range of {ends}."
+        f"That is a net profit of {profit}, within a 95 % range of {ends}.{scale}"
     )
 
 # %% ../../nbs/13_reports/03_wording.ipynb #b3c43cb5
@@ -53,7 +55,7 @@ def verdict(summary: Summary) -> str:
     rival = "as many letters sent at random" if is_limited else "mailing everyone"
     low, high = summary["gain_over_random_interval" if is_limited else "gain_interval"]
     if low > 0:
-        return f"Choosing whom to mail clearly earns more than {rival}."
+        return f"In the test, choosing whom to mail clearly earns more than {rival}."
     if high < 0:
         return f"In the test, this list earned less than {rival}."
     if low == high:

@@ -18,6 +18,9 @@ _BLANKS = {"", "-", "–", "null", "\\n", "(null)", "<null>", "none", "nil", "na
 _REASONS = re.compile(
     r"^x$|\d|deceased|dead|died|opt.?out|opted.?out|unsubscr|stop|dnc|do.?not|moved|bounce|block"
 )
+_NEVER = re.compile(
+    r"^(9999|2999|000[01]|1753|1899|1900)[-/.]?\d\d[-/.]?\d\d|^\d\d?[-/.]\d\d?[-/.](9999|1900|0000)"
+)
 _SPREADSHEET_ERROR = re.compile(r"^#[a-z/0]+[!?]?$|^=")
 
 
@@ -32,9 +35,12 @@ def barred_rows(column: pd.Series) -> Mask:
             f"Column {column.name!r} says who must not be contacted, but holds {listed(errors)} in place of "
             "an answer. Mend those cells in the spreadsheet."
         )
-    bars = np.array([mark not in _BLANKS and not says_no(mark) for mark in marks], dtype=bool)
+    bars = np.array(
+        [not (mark in _BLANKS or says_no(mark) or _NEVER.search(mark)) for mark in marks], dtype=bool
+    )
     is_known = np.array([says_yes(mark) or bool(_REASONS.search(mark)) for mark in marks], dtype=bool)
-    if np.append(bars & ~is_known, False)[positions].mean() > 0.5:
+    is_two_codes = len(marks) == 2 and all(mark.isdigit() for mark in marks) and bars.all()
+    if is_two_codes or np.append(bars & ~is_known, False)[positions].mean() > 0.5:
         raise ValueError(
             f"Column {column.name!r} holds {listed(values)}, which would bar most people. Write yes for "
             "those who must not be contacted, and no or nothing for the others."

@@ -202,6 +202,7 @@ class Plan(_Findings):
         """The letters, the profit and its 95 % interval, for each of some costs and each of some budgets."""
         costs = [self.policy.cost] if cost is None else np.atleast_1d(cost).tolist()
         budgets = [self.policy.budget] if budget is None else np.atleast_1d(budget).tolist()
+        budgets = [int(most) if isinstance(most, float) and most.is_integer() else most for most in budgets]
         policies = [replace(self.policy, cost=each, budget=most) for each, most in product(costs, budgets)]
         return pd.DataFrame([self._outlook(policy) for policy in policies]).astype({"budget": "Int64"})
 
@@ -233,4 +234,6 @@ class Plan(_Findings):
     def __repr__(self) -> str:
         from kdd98.reports.console import campaign_text
 
-        return campaign_text(self.summary)
+        drift = self.scored.drift if self.scored else {}
+        changes = [f"Column {name!r} {change}." for name, change in drift.items()]
+        return "\n".join([campaign_text(self.summary), *changes])

@@ -17,14 +17,16 @@ from ..core.settings import DEFAULTS, Settings, read_settings
 from ..core.targets import as_weights
 from ..cup.schema import CUP_AMOUNT, CUP_COST, CUP_CURRENCY, is_cup
 from ..cup.simulation import simulate_cup
+from ..data.months import month_text
 from ..data.source import ReadOptions, Source
 from ..imputation.knn import KNNImputer
+from ..modelling.splits import equal_rows
 from .backtest import Backtest
 from .campaign import Campaign
 from .drivers import find_drivers
 from .evaluation import base_rate_weights, held_out_parts
 from .mailing import EARLIER, OPEN, UNKNOWN, Audience, Policy, list_labels, standings
-from .past import Past, amounts_of, outcomes_by_id, read_past, valued_responses
+from .past import Past, amounts_of, note_unused_bars, outcomes_by_id, read_past, valued_responses
 from .people import row_shares
 from .plan import Facts, Plan
 from .roles import Roles, find_column, matching_column, month_column
@@ -58,15 +60,36 @@ def _outcome_column(source: Source, amount: Any, response: Any, value: Any, posi
     return find_column(response, source)
 
 # %% ../../nbs/07_studies/08a_planning.ipynb #8b37ff1c
+_LEAST_LAST_CAMPAIGN = 0.1  # as a share of the usual size of the earlier ones
+
+
 def _weights(past: Past, screening: Screening, known: Any, base_rate: float | None) -> Floats:
     if base_rate is not None:
         return base_rate_weights(past.amounts[known], base_rate, row_shares(screening))
     if past.roles.weight is None:
         return np.ones(len(known))
     try:
-        return as_weights(as_numbers(past.frame[past.roles.weight])[known], len(known))
+        weights = as_weights(as_numbers(past.frame[past.roles.weight])[known], len(known))
     except ValueError as error:
         raise ValueError(f"Column {past.roles.weight!r}: {error}") from None
+    if weights.sum() < 2:
+        raise ValueError(
+            f"Column {past.roles.weight!r} adds up to {weights.sum():.3g}, but a weight is the number of "
+            "people that a row stands for. Multiply it by the number of people."
+        )
+    return weights
+
+
+def _refuse_sliver(screening: Screening, column: str | None) -> None:
+    if screening.stated is None or not screening.splitter.is_forward:
+        return
+    months, sizes = np.unique(screening.stated, return_counts=True)
+    if sizes[-1] < _LEAST_LAST_CAMPAIGN * np.median(sizes[:-1]):
+        raise ValueError(
+            f"Only {sizes[-1]:,} of {sizes.sum():,} rows are from {month_text(months[-1])}, the latest month "
+            f"in column {column!r}, and that is too few to test a list on. Correct or remove those rows. If "
+            f"the table is one mailing, give its month, as in {option('as_of', month_text(months[-2]))}."
+        )
 
 
 def _backtest(
@@ -81,13 +104,17 @@ def _backtest(
     parts = parts[["probability", "expected_gift"]].set_axis(known)
     untested = over_all_rows(np.where(parts["expected_gift"].isna(), EARLIER, OPEN), UNKNOWN)
     parts = parts.reindex(range(n_rows))
+    rng = np.random.default_rng(seed)
+    tie_order = rng.permutation(n_rows)
+    # A person's row is drawn by lot, since the best of several occasions would flatter the profit.
+    lots = rng.random(n_rows)[equal_rows(parts.assign(person=past.people, amount=past.amounts))]
     audience = Audience(
         labels=list_labels(past.frame, past.roles),
         parts=parts,
         people=past.people,
-        standing=standings(parts["expected_gift"].to_numpy(), past.people, past.barred, None, untested),
+        standing=standings(lots, past.people, past.barred, None, untested),
         weights=None if weights is None else over_all_rows(weights, np.nan),
-        tie_order=np.random.default_rng(seed).permutation(n_rows),
+        tie_order=tie_order,
     )
     return Backtest(audience, past.amounts, over_all_rows(screening.splitter.groups, -1))
 
@@ -105,6 +132,7 @@ def _learned(
     campaign = Campaign(policy.cost, settings.seed, as_of=as_of, **stages, **roles.for_screening(frame))
     campaign.assemble()  # refuses a bad parameter before the table is looked at
     screening = campaign.screen(frame, amounts)
+    _refuse_sliver(screening, roles.as_of)
     weights = _weights(past, screening, known, base_rate)
     campaign.fit_screened(screening, amounts, weights)
     if campaign.informative_ or screening.splitter.is_forward:
@@ -163,6 +191,7 @@ def _with_second_table(plan: Plan, second: Source, as_of: Any, targets: Source |
         scored = model.score(second, as_of=as_of, budget=plan.policy.budget, trust=trusted)
     except ValueError as error:  # the second table's month has an option of its own
         raise ValueError(str(error).replace(option("as_of"), option("score_as_of"))) from None
+    note_unused_bars(second, roles)
     validation = None
     if targets is not None:
         value = plan.policy.value
@@ -272,8 +301,10 @@ def plan_campaign(
 
     options = ReadOptions(**reading)
     source = Source(simulate_cup(rows, settings.seed) if table is None else table, options)
-    second = None if score is None else Source(score, replace(options, sheet=None))
-    known = None if targets is None else Source(targets, replace(options, sheet=None))
+    second = None if score is None else Source(score, replace(options, sheet=None), "the table to score")
+    known = (
+        None if targets is None else Source(targets, replace(options, sheet=None), "the table of outcomes")
+    )
     lists = {
         "do_not_contact": do_not_contact,
         "carry": carry,

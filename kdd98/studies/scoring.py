@@ -76,7 +76,7 @@ class Scored:
         """The counts, the month, the drift and the forecast."""
         summary: dict[str, Any] = {
             "informative": self.informative,
-            "file": self.path.name if self.path else "the table",
+            "file": self.path.name if self.path else "the table to score",
             **self.audience.counts(),
             "as_of": self.month,
             "as_of_source": self.month_source,

@@ -128,6 +128,8 @@ def screen(
     evidence = find_leaks(
         typed.iloc[rows], np.asarray(y)[rows], amounts=amounts, mailing=mailing, trust=trusted
     )
+    if len(rows) < len(frame):
+        evidence = {name: f"{text} Repeated rows count once." for name, text in evidence.items()}
     excluded |= dict.fromkeys(evidence, RESTATES)
 
     typed = typed.drop(columns=list(evidence))
