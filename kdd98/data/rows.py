@@ -39,9 +39,9 @@ def _suspects(table: pa.Table) -> tuple[Mask, Mask]:
         rows = np.flatnonzero(filled < 2)
         if len(rows) == 0:
             break
-        cells = pc.utf8_lower(pc.utf8_trim(table.column(place).take(rows), _PADDING))
+        cells = pc.utf8_trim(table.column(place).filter(filled < 2), _PADDING)
         is_first = filled[rows] == 0
-        firsts = cells.filter(is_first)
+        firsts = pc.utf8_lower(cells.filter(is_first))
         is_label = matches(firsts, f"^({_TOTAL}|{_STATISTIC}|[-=_*]{{3,}}$)")
         labelled[rows[is_first]] = is_label | pc.is_in(firsts, names).to_numpy()
         filled[rows] += pc.binary_length(cells).to_numpy() > 0

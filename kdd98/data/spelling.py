@@ -45,7 +45,8 @@ def matches(text: pa.Array, pattern: str) -> Mask:
 def rewritten(text: pa.Array, rules: list[tuple[str, str]]) -> pa.Array:
     """The texts after each rule in turn has replaced its regular expression."""
     for pattern, replacement in rules:
-        text = pc.replace_substring_regex(text, pattern, replacement)
+        if matches(text, pattern).any():  # searching is several times faster than replacing
+            text = pc.replace_substring_regex(text, pattern, replacement)
     return text
 
 

@@ -118,7 +118,7 @@ _FLAGS = {
 
 def _composed(text: pa.Array) -> pa.Array:
     """The texts with plain spaces, and with each accented letter as one character, where a Mac writes two."""
-    if not matches(text, r"[\pM\xa0]").any():
+    if not matches(text, r"[^\x00-\x7f]").any() or not matches(text, r"[\pM\xa0]").any():
         return text
     return pa.array([normalize("NFC", value).replace("\xa0", " ") for value in text.to_pylist()], text.type)
 
@@ -394,7 +394,8 @@ def _read_values(values: _Values, kind: str | None, reader: ValueReader, final: 
     marks = pc.is_in(pc.utf8_lower(values.text), GAP_MARKS).to_numpy(zero_copy_only=False)
     is_plain = bool((marks | matches(values.text, _PLAIN)).all())
     if not is_plain:
-        marks |= matches(values.text, rf"^({CURRENCY})\p{{Zs}}*[-–—]+$|^[-–—]+\p{{Zs}}*({CURRENCY})$")
+        if matches(values.text, r"^[-–—]\D|\D[-–—]$").any():  # the next pattern is slow to compile
+            marks |= matches(values.text, rf"^({CURRENCY})\p{{Zs}}*[-–—]+$|^[-–—]+\p{{Zs}}*({CURRENCY})$")
         if kind == "number" and (marks | matches(values.text, "(?i)^(true|false)$")).all():
             values.text = _respelt(values.text, {"true": "1", "false": "0"})
     if kind is None:
@@ -423,9 +424,10 @@ def narrowed(numbers: Reading) -> Reading:
 
 def _are_quantities(whole: Reading, cells: pa.ChunkedArray, name: Any) -> bool:
     """Whether integers surely are neither codes, which have leading zeros or many digits, nor dates."""
-    smallest = np.array([0, 0, *10 ** np.arange(1, 9), np.iinfo(np.int64).max])  # by the count of digits
-    lengths = pc.binary_length(cells).to_numpy()
-    return bool((whole >= smallest.take(lengths, mode="clip")).all()) and not are_dates(whole, name)
+    largest = whole.max(initial=0)
+    digits = len(whole) + sum(np.count_nonzero(whole >= 10**n) for n in range(1, len(str(largest))))
+    has_only_digits = digits == pc.sum(pc.binary_length(cells), min_count=0).as_py()
+    return bool(has_only_digits and largest < 10**9) and not are_dates(whole, name)
 
 
 def _cast_directly(column: pd.Series, kind: str | None, reader: ValueReader) -> Reading | None:
