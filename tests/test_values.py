@@ -258,3 +258,26 @@ def test_mixed_currencies_are_refused():
 def test_two_spellings_in_one_column_do_not_make_it_text(values):
     with pytest.raises(ValueError, match="two ways"):
         infer_column(column(*values))
+
+
+@pytest.mark.parametrize(
+    ("learned", "kind", "later", "expected"),
+    [
+        (["1.234,50", "5", None], "number", "1.234", 1234),
+        (["1\xa0234,50 €", "n/a"], "number", "1,234", 1.234),
+        (["1,234.50", "5"], "number", "1,234", 1234),
+        (["2.5", "5"], "number", "1.234", 1.234),
+        (["03/04/2024", "25/04/2024"], "date", "03/04/2024", pd.Timestamp("2024-04-03")),
+        (["03/04/2024", "04/25/2024"], "date", "03/04/2024", pd.Timestamp("2024-03-04")),
+        (["25/04/1950"], "date", "03/04/30", pd.Timestamp("1930-04-03")),
+    ],
+)
+@pytest.mark.parametrize("dtype", ["str", object, "category"])
+def test_text_teaches_its_decimal_mark_and_day_order(learned, kind, later, expected, dtype):
+    spelling = learn_spelling(column(*learned).astype(dtype))
+    assert convert_column(column(later), kind, spelling).tolist() == [expected]
+
+
+@pytest.mark.parametrize("values", [("03/04/2024",), ("1,234",), ("1.5", "2,5"), ("Ann", "Bo", "2,5")])
+def test_text_in_doubt_teaches_nothing(values):
+    assert learn_spelling(column(*values)) == {}
