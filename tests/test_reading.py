@@ -182,3 +182,15 @@ def test_a_piece_may_end_anywhere(saved, monkeypatch, piece):
     assert source.file.encoding == "utf-8"
     monkeypatch.setattr("kdd98.data.formats._PIECE", piece)
     pd.testing.assert_frame_equal(source.read(source.names, {}), CLEAN)
+
+
+@pytest.mark.parametrize("place", [0, 300_000])
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(b"1,2,3\n", "3 cells"), (b'1,"x\n', "never closed"), (b"1,\xff\n", "encoding")]
+)
+def test_python_exits_cleanly_after_a_fault(saved, place, fault, cause):
+    row = b"1234567,abcdefgh\n"
+    path = saved(b"a,b\n" + row * (place + 200) + fault + row * 1_000_000)
+    code = "import sys, kdd98; kdd98.read_table(sys.argv[1], encoding='utf-8')"
+    done = subprocess.run([sys.executable, "-c", code, path], timeout=60, capture_output=True, text=True)
+    assert done.returncode == 1 and cause in done.stderr.splitlines()[-1]

@@ -8,15 +8,18 @@ import csv
 import gzip
 import io
 import re
+import threading
+import weakref
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from datetime import datetime, time
-from functools import cached_property, partial
-from itertools import chain, islice
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from queue import SimpleQueue
 from statistics import median_high
-from typing import Any
+from typing import Any, TextIO
 
 import chardet
 import clevercsv
@@ -58,8 +61,7 @@ def _names(header: Sequence[str]) -> list[str]:
     return names.tolist()
 
 # %% ../../nbs/01_data/03_formats.ipynb #577bae1a
-_PIECE = 2**22  # about four megabytes
-_LONGEST_ROW = 8 * _PIECE
+_SAMPLE = 2**22  # about four megabytes
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 
 
@@ -77,7 +79,7 @@ def _open(path: Path) -> Any:
 
 def _encoding(path: Path, note: Note, most_pieces: int | None = None) -> str:
     with _open(path) as file:
-        pieces = islice(iter(lambda: file.read(_PIECE) + file.readline(_PIECE), b""), most_pieces)
+        pieces = islice(iter(lambda: file.read(_SAMPLE) + file.readline(_SAMPLE), b""), most_pieces)
         piece = next((piece for piece in pieces if not piece.isascii() or b"\0" in piece[:99]), b"")
     sample = b"\n".join(line for line in piece.split(b"\n") if not line.isascii() or b"\0" in line)
     pages = ["cp1252"] if re.search(rb"\xa3 ?\d|\d ?\xa3", sample) else [f"cp125{n}" for n in range(9)]
@@ -109,25 +111,99 @@ def _refuse_swallowed_rows(table: pa.Table, delimiter: str) -> None:
                     f"{lines[0][:40]!r} on. Remove the stray quotation marks around them."
                 )
 
-# %% ../../nbs/01_data/03_formats.ipynb #432c4b49
-def _split(text: str, names: list[str], delimiter: str) -> tuple[pa.Table, list[Any], str]:
-    """The whole rows of a text, those of the wrong width, and the text of the unfinished last row."""
-    mark = '\x03"' + delimiter * len(names)
-    odd_rows = []
+# %% ../../nbs/01_data/03_formats.ipynb #dc3436b2
+_PIECE = 2**21  # characters
+_BLOCK = 8 * _PIECE  # room for a piece and the rest of its last line, at four bytes a character
 
-    def set_aside(row: Any) -> str:
-        odd_rows.append(row)
+
+class _Feed:
+    """To Arrow, both a file and the handler of rows of the wrong width."""
+
+    closed = False
+
+    def __init__(self, pieces: Iterator[bytes], set_aside: Callable[[Any], None]) -> None:
+        self.read = lambda size: next(pieces, b"")
+        self.set_aside = set_aside
+
+    def __call__(self, row: Any) -> str:
+        self.set_aside(row)
         return "skip"
 
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader((text + mark).encode()),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=2**30, use_threads=False),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
-    if '"' in text:
-        _refuse_swallowed_rows(table, delimiter)
-    return table, odd_rows[:-1], odd_rows[-1].text.removesuffix(mark)
+    def close(self) -> None:
+        """Leave the file to its owner."""
+
+
+def _split(
+    pieces: Iterator[bytes], names: list[str], delimiter: str, set_aside: Callable[[Any], None]
+) -> Generator[pa.Table, None, None]:
+    """The cells of a text in UTF-8. Neither `pieces` nor `set_aside` may raise an error."""
+    held: dict[str, Any] = {"feed": _Feed(pieces, set_aside)}
+    released: SimpleQueue[Any] = SimpleQueue()
+
+    def release(watch: Any) -> None:
+        held.clear()
+        released.get()
+
+    watch = weakref.ref(held["feed"], released.put)
+    finish = weakref.finalize(pieces, release, watch)  # runs once, at the latest before Python shuts down
+    owner = threading.get_ident()
+    try:
+        held["reader"] = pyarrow.csv.open_csv(
+            pa.input_stream(pa.PythonFile(held["feed"], "r"), buffer_size=1),  # copies into Arrow's memory
+            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK, use_threads=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=held["feed"]
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+        with suppress(StopIteration):
+            while True:
+                yield pa.Table.from_batches([held["reader"].read_next_batch()])
+    finally:
+        if threading.get_ident() == owner:  # Arrow's thread may collect garbage, but cannot wait for itself
+            finish()
+
+# %% ../../nbs/01_data/03_formats.ipynb #cb3139e7
+_NEVER_CLOSED = "is never closed. The file is cut short, or the mark is astray."
+
+
+class _Body:
+    """The text below a header. Its faults are kept for later, because they are found on Arrow's threads."""
+
+    def __init__(self, file: TextIO, delimiter: str, width: int) -> None:
+        self.file = file
+        self.delimiter = delimiter
+        self.last_row = '\x03"' + delimiter * width
+        self.has_quotes = False
+        self.remarks: list[str] = []
+        self.faults: list[Exception] = []
+
+    def pieces(self) -> Iterator[bytes]:
+        """The text in UTF-8, and then the row that is too wide."""
+        try:
+            while piece := self.file.read(_PIECE) + self.file.readline(_BLOCK // 8):
+                self.has_quotes |= '"' in piece
+                yield piece.encode()
+        except Exception as error:
+            self.faults.append(error)
+        yield f"\n{self.last_row}".encode()
+
+    def set_aside(self, row: Any) -> None:
+        """Judge a row of the wrong width."""
+        place = f"{row.number:,} below the header, {row.text.removesuffix(self.last_row)[:40]!r},"
+        text = row.text.strip(f' "\t\0\x1a{self.delimiter}')
+        if row.text == self.last_row or not text:
+            return
+        if row.text.endswith(self.last_row):
+            self.faults.append(ValueError(f"A quotation mark in row {place} {_NEVER_CLOSED}"))
+        elif NOT_A_PERSON.match(text.split(self.delimiter)[0].strip('"')):
+            self.remarks.append(text[:40])
+        else:
+            fault = (
+                f"Row {place} has {row.actual_columns} cells, not {row.expected_columns}. The file is cut "
+                f"short, a {self.delimiter!r} or a quotation mark is astray, or the row is a footer."
+            )
+            self.faults.append(ValueError(f"{fault} Correct or delete it."))
 
 # %% ../../nbs/01_data/03_formats.ipynb #af34e8d5
 class DelimitedFile:
@@ -138,7 +214,7 @@ class DelimitedFile:
         self.given_encoding = encoding
         self.note = note
         with io.TextIOWrapper(_open(path), encoding or _encoding(path, note, 1), newline="") as file:
-            lines = [line.removeprefix("\ufeff") for line in islice(file.readlines(_PIECE // 2), 1000)]
+            lines = [line.removeprefix("\ufeff") for line in islice(file.readlines(_SAMPLE // 2), 1000)]
         sample = "".join(lines[:100])[: 2**15].replace("\0", "")
         dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
         self.delimiter = (dialect and dialect.delimiter) or ","
@@ -154,35 +230,26 @@ class DelimitedFile:
 
     def batches(self) -> Iterator[pa.Table]:
         """All cells below the header, as text."""
-        remarks = []
-        rest = ""
         n_rows = 0
         with io.TextIOWrapper(_open(self.path), self.encoding, newline="") as file:
             for _ in range(self.header_lines):
                 file.readline()
-            for piece in chain(iter(partial(file.read, _PIECE), ""), ["\n"]):
-                table, odd_rows, rest = _split(rest + piece, self.names, self.delimiter)
-                for row in odd_rows:
-                    text = row.text.strip(f' "\t\0\x1a{self.delimiter}')
-                    if NOT_A_PERSON.match(text.split(self.delimiter)[0].strip('"')):
-                        remarks.append(text[:40])
-                    elif text:
-                        raise ValueError(
-                            f"Row {n_rows + row.number:,} below the header, {row.text[:40]!r}, has "
-                            f"{row.actual_columns} cells, not {len(self.names)}. The file is cut short, a "
-                            f"{self.delimiter!r} or a quotation mark is astray, or the row is a footer. "
-                            "Correct or delete it."
-                        )
-                if len(rest) > _LONGEST_ROW:
-                    break
-                n_rows += len(table) + len(odd_rows)
-                yield table
-        if rest:
-            raise ValueError(
-                f"A quotation mark in row {n_rows + 1:,} below the header, {rest[:40]!r}, is never closed. "
-                "The file is cut short, or the mark is astray."
-            )
-        if remarks:
+            body = _Body(file, self.delimiter, len(self.names))
+            try:
+                with closing(_split(body.pieces(), self.names, self.delimiter, body.set_aside)) as tables:
+                    for table in tables:
+                        if body.has_quotes:
+                            _refuse_swallowed_rows(table, self.delimiter)
+                        if body.faults:
+                            break
+                        n_rows += len(table)
+                        yield table
+            except pa.ArrowInvalid:  # a row is longer than a block
+                place = f"{n_rows + len(body.remarks) + 1:,} below the header"
+                body.faults.append(ValueError(f"A quotation mark in row {place} {_NEVER_CLOSED}"))
+        if body.faults:
+            raise body.faults[0]
+        if remarks := body.remarks:
             self.note(f"left out {len(remarks):,} line(s) of remarks or totals: {listed(remarks, 3)}.")
 
 # %% ../../nbs/01_data/03_formats.ipynb #9e9b6651
