@@ -14,7 +14,7 @@ import zipfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import datetime, time
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from queue import SimpleQueue
@@ -79,8 +79,10 @@ def _open(path: Path) -> Any:
 
 def _encoding(path: Path, note: Note, most_pieces: int | None = None) -> str:
     with _open(path) as file:
-        pieces = islice(iter(lambda: file.read(_SAMPLE) + file.readline(_SAMPLE), b""), most_pieces)
+        pieces = islice(iter(partial(file.read, _SAMPLE), b""), most_pieces)
         piece = next((piece for piece in pieces if not piece.isascii() or b"\0" in piece[:99]), b"")
+        if piece:
+            piece += file.readline(_SAMPLE)
     sample = b"\n".join(line for line in piece.split(b"\n") if not line.isascii() or b"\0" in line)
     pages = ["cp1252"] if re.search(rb"\xa3 ?\d|\d ?\xa3", sample) else [f"cp125{n}" for n in range(9)]
     encoding = chardet.detect(sample, include_encodings=_UNICODE + pages)["encoding"]
@@ -113,7 +115,8 @@ def _refuse_swallowed_rows(table: pa.Table, delimiter: str) -> None:
 
 # %% ../../nbs/01_data/03_formats.ipynb #dc3436b2
 _PIECE = 2**21  # characters
-_BLOCK = 8 * _PIECE  # room for a piece and the rest of its last line, at four bytes a character
+_LINE = 2**16  # a piece runs on to the end of its line, for at most so many more
+_BLOCK = 4 * (_PIECE + _LINE)  # bytes, of which a character has up to four
 
 
 class _Feed:
@@ -181,7 +184,7 @@ class _Body:
     def pieces(self) -> Iterator[bytes]:
         """The text in UTF-8, and then the row that is too wide."""
         try:
-            while piece := self.file.read(_PIECE) + self.file.readline(_BLOCK // 8):
+            while piece := self.file.read(_PIECE) + self.file.readline(_LINE):
                 self.has_quotes |= '"' in piece
                 yield piece.encode()
         except Exception as error:
