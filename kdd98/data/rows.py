@@ -183,15 +183,19 @@ def _filled_rows(batches: Iterable[pa.Table], note: Note) -> Iterator[tuple[pa.T
         suspect = np.append(suspect, suspects[~empty])
         count += len(batch)
         n_empty += empty.sum()
-        if len(held) >= 2 * _WINDOW:
-            yield held[:-_WINDOW], rows[:-_WINDOW], suspect[:-_WINDOW], False
-            held = held[-_WINDOW:]
-            rows = rows[-_WINDOW:]
-            suspect = suspect[-_WINDOW:]
+        cut = len(held) - max(len(table), _WINDOW)  # between two batches if possible, which is faster
+        if cut >= _WINDOW:
+            yield held[:cut], rows[:cut], suspect[:cut], False
+            held = held[cut:]
+            rows = rows[cut:]
+            suspect = suspect[cut:]
     if n_empty:
         note(f"left out {n_empty:,} empty row(s).")
     if held:
-        yield held, rows, suspect, True
+        cut = len(held) - _WINDOW if len(held) >= 2 * _WINDOW else 0
+        if cut:
+            yield held[:cut], rows[:cut], suspect[:cut], False
+        yield held[cut:], rows[cut:], suspect[cut:], True
 
 # %% ../../nbs/01_data/02b_rows.ipynb #4617b949
 def people(

@@ -158,10 +158,11 @@ _NO_DATE_NUMBERS = [0, 1_01_01, 2_958_465, 9999_12_31, 9999_99_99]  # the third 
 
 def are_dates(numbers: Floats, name: Any) -> bool:
     """Whether the numbers of a column are dates, written as year, month and day or as serials."""
-    is_birth = re.search(_BIRTH, _words(name))
-    is_named = is_birth or re.search(_DATE_NAME, _words(name))
+    words = _words(name)
+    is_birth = re.search(_BIRTH, words)
+    is_named = is_birth or re.search(_DATE_NAME, words)
     largest = np.fmax.reduce(numbers, initial=0)
-    if largest < (_FIVE_DIGITS if is_named else _YEAR_1900) or re.search(_NUMBER_NAME, _words(name)):
+    if largest < (_FIVE_DIGITS if is_named else _YEAR_1900) or re.search(_NUMBER_NAME, words):
         return False
     numbers = np.setdiff1d(numbers[np.isfinite(numbers)], _NO_DATE_NUMBERS)
     if len(numbers) == 0:

@@ -75,8 +75,10 @@ class _Values:
 
 
 def _arrow_text(column: pd.Series) -> pa.ChunkedArray | None:
-    is_text = isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype) and column.dtype.type is str
-    return pa.chunked_array(pa.array(column.array)) if is_text else None
+    if not isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype) or column.dtype.type is not str:
+        return None
+    cells = pa.array(column.array)
+    return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
 
 
 def _cast(text: pa.Array, dtype: pa.DataType) -> Reading:
