@@ -39,9 +39,9 @@ def _suspects(table: pa.Table) -> tuple[Mask, Mask]:
         rows = np.flatnonzero(filled < 2)
         if len(rows) == 0:
             break
-        cells = pc.utf8_lower(pc.utf8_trim(table.column(place).take(rows), _PADDING))
+        cells = pc.utf8_trim(table.column(place).filter(filled < 2), _PADDING)
         is_first = filled[rows] == 0
-        firsts = cells.filter(is_first)
+        firsts = pc.utf8_lower(cells.filter(is_first))
         is_label = matches(firsts, f"^({_TOTAL}|{_STATISTIC}|[-=_*]{{3,}}$)")
         labelled[rows[is_first]] = is_label | pc.is_in(firsts, names).to_numpy()
         filled[rows] += pc.binary_length(cells).to_numpy() > 0
@@ -183,15 +183,19 @@ def _filled_rows(batches: Iterable[pa.Table], note: Note) -> Iterator[tuple[pa.T
         suspect = np.append(suspect, suspects[~empty])
         count += len(batch)
         n_empty += empty.sum()
-        if len(held) >= 2 * _WINDOW:
-            yield held[:-_WINDOW], rows[:-_WINDOW], suspect[:-_WINDOW], False
-            held = held[-_WINDOW:]
-            rows = rows[-_WINDOW:]
-            suspect = suspect[-_WINDOW:]
+        cut = len(held) - max(len(table), _WINDOW)  # between two batches if possible, which is faster
+        if cut >= _WINDOW:
+            yield held[:cut], rows[:cut], suspect[:cut], False
+            held = held[cut:]
+            rows = rows[cut:]
+            suspect = suspect[cut:]
     if n_empty:
         note(f"left out {n_empty:,} empty row(s).")
     if held:
-        yield held, rows, suspect, True
+        cut = len(held) - _WINDOW if len(held) >= 2 * _WINDOW else 0
+        if cut:
+            yield held[:cut], rows[:cut], suspect[:cut], False
+        yield held[cut:], rows[cut:], suspect[cut:], True
 
 # %% ../../nbs/01_data/02b_rows.ipynb #4617b949
 def people(
