@@ -300,7 +300,7 @@ def test_an_excluded_column_is_not_read_and_a_sheet_can_be_named(kdd98, tmp_path
 
 @pytest.mark.parametrize("design", ["repeats", "stacked"])
 def test_intervals_cover_the_truth(design):
-    """A rough check, on 40 simulated shops. The campaign's chapter measures the rates on many more."""
+    """On 40 simulated shops, a 95 % interval covers fewer than 34 times in one run of 300."""
     covered = []
     for seed in range(40):
         if design == "repeats":

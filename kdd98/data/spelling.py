@@ -96,6 +96,8 @@ _YEAR_LAST = r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})\b"
 _YEAR_FIRST = r"^\d{4}[-/.]\d\d?[-/.]\d\d?($|[T ,])|^[12]\d{3}-\d\d$"
 _NAMED = rf"(?i)^([a-z]+,? )?({_DAY}[ -]{_MONTH}|{_MONTH}( {_DAY})?),?[ -]\d{{4}}($|,? \d)"
 _UNUSUAL_FORMS = [
+    (r"^((?:19|20)\d\d)(0[1-9]|1[0-2])(\.0)?$", r"\1-\2-01"),
+    (r"^(0?[1-9]|1[0-2])[-/]((?:19|20)\d\d)$", r"\2-\1-01"),
     (r"^(\d{4})(\d\d)(\d\d)(\.0)?$", r"\1-\2-\3"),
     (r"^(\d\d)([A-Za-z]{3})(\d{4}):?", r"\1 \2 \3 "),
     (" $", ""),
@@ -104,6 +106,7 @@ _NO_DATE = r"^((0+|10101|2958465)(\.0)?$|(000[01]|9999)[-/.]\d\d?[-/.]\d|1900-(0
 _FAR_AWAY = np.datetime64("9999-12-31")
 _SERIAL_ZERO = np.datetime64("1899-12-30", "us")
 _SERIALS = (367, 73_051)  # the years 1901 to 2099
+_STAMPS = (4e8, 2.2e9)  # seconds since 1970, for the years 1982 to 2039
 
 
 def _dates(text: pa.Array) -> Reading:
@@ -119,17 +122,22 @@ def date_readings(text: pa.Array, last_year: int, serials: bool = False) -> dict
     """The dates that the texts spell with the day first (True), and with the month first (False)."""
     this_century = "|".join(f"{year:02}" for year in range(min(last_year - 1999, 100)))
     centuries = [(rf"{_SHORT_YEAR}({this_century})\b", r"\120\2"), (_SHORT_YEAR + r"(\d\d)\b", r"\119\2")]
-    text = rewritten(text, centuries)
+    text = rewritten(text, [(rf"(?i)^{_MONTH}-(\d\d)$", r"01-\1-\2"), *centuries])
     days = (
         pc.if_else(matches(text, r"^\d{3,5}(\.\d+)?$") & serials, text, "nan").cast(pa.float64()).to_numpy()
     )
     is_serial = (days >= _SERIALS[0]) & (days < _SERIALS[1])
+    seconds = (
+        pc.if_else(matches(text, r"^\d{9,10}(\.0)?$") & serials, text, "nan").cast(pa.float64()).to_numpy()
+    )
+    is_stamp = (seconds >= _STAMPS[0]) & (seconds < _STAMPS[1])
     readings = {}
     for dayfirst, order in [(True, r"\3-\2-\1"), (False, r"\3-\1-\2")]:
         no_such_month = (r"^\d{4}[-/.](1[3-9]|[2-9]\d).*", "")  # or pandas would swap it with the day
         year_first = rewritten(text, [(_YEAR_LAST, order), *_UNUSUAL_FORMS])
         dates = _dates(rewritten(year_first, [no_such_month]))
         dates[is_serial] = _SERIAL_ZERO + pd.to_timedelta(days[is_serial], unit="D").round("s")
+        dates[is_stamp] = seconds[is_stamp].astype("datetime64[s]")
         dates[matches(year_first, _NO_DATE)] = _FAR_AWAY
         readings[dayfirst] = dates
         if not matches(text, _YEAR_LAST).any():
@@ -172,6 +180,10 @@ def are_dates(numbers: Floats, name: Any) -> bool:
         return bool(
             is_named and in_range and np.median(numbers) >= (_FIVE_DIGITS if is_birth else _SERIAL_OF_1970)
         )
+    if is_named and _STAMPS[0] <= numbers[0] and numbers[-1] < _STAMPS[1]:
+        return True
+    if is_named and largest < 2100_00:
+        numbers = 100 * numbers + 1  # a year and a month
     fits = (numbers >= _YEAR_1900) & (numbers < 2100_00_00) & np.isin(numbers % 100, range(1, 32))
     fits &= np.isin(numbers // 100 % 100, range(1, 13))
     return bool(fits.mean() >= 0.9 and numbers[0] >= 1000_00_00 and numbers[-1] < 1_0000_00_00)

@@ -327,7 +327,7 @@ class ValueReader:
         text = values.text.filter(filled)
         known = self.calendars.get(values.name, {}) | self.spellings.get(values.name, {})
         ahead = known["years_ahead"] if "years_ahead" in known else years_ahead(text, values.name)
-        serials = known.get("serials") or bool(matches(text, r"^[1-7]\d{4}(\.|$)").any())
+        serials = known.get("serials") or bool(matches(text, r"^([1-7]\d{4}|\d{9,10})(\.|$)").any())
         self.calendars[values.name] = {"years_ahead": ahead, "serials": serials}
         dates = np.full(len(filled), np.datetime64("NaT", "us"))
         dates[filled] = self.dayfirst.choose(
@@ -459,6 +459,8 @@ def _without_placeholders(column: pd.Series, reader: ValueReader) -> pd.Series:
 
 # %% ../../nbs/01_data/02a_values.ipynb #6648e2f3
 def _typed(column: pd.Series, kind: str | None, reader: ValueReader, final: bool = True) -> pd.Series:
+    if isinstance(column.dtype, pd.PeriodDtype) and kind != "text":
+        column = column.dt.to_timestamp()
     if column.dtype.kind == "M" and kind in (None, "date"):
         column = _without_placeholders(column, reader)
         return column.dt.tz_convert(None) if kind and column.dt.tz is not None else column

@@ -90,7 +90,7 @@ class Cleaner(Step):
         frame = fit_frame(self, X)
         self.fields_ = recognise(frame, self.cup)
         self.kinds_ = {name: _kind(column) for name, column in frame.items() if name not in self.fields_}
-        texts = [name for name, kind in self.kinds_.items() if kind == "text"]
+        texts = [name for name, kind in self.kinds_.items() if "text" in (kind, kind_of(frame[name]))]
         self.spellings_ = {name: learn_spelling(frame[name]) for name in texts}
         self.columns_out_ = [self.fields_.get(name, name) for name in self.columns_]
         self.mailing_ = cup_month(frame, self.fields_) or 0  # without the cup's dates, no rule reads it
