@@ -5,6 +5,7 @@ __all__ = ['LEARNING', 'Table', 'data_file', 'cup_rows', 'cup_wide', 'oversample
 
 # %% ../../nbs/09_book/02_tables.ipynb #f1fcda0f
 import json
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,7 +64,8 @@ def cup_wide() -> Table:
 def oversampled_donors() -> tuple[Table, float]:
     """A table with too many responders, and the response rate of the file that it was drawn from."""
     path = data_file("donor_raw_data.csv")
-    frame = read_table(path) if path else simulate_cup(by_mode(6_000, 95_412), SETTINGS.seed + 1)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the `?` in SES is a gap
+        frame = read_table(path) if path else simulate_cup(by_mode(6_000, 95_412), SETTINGS.seed + 1)
     gave = frame["TARGET_D"] > 0
     base_rate = 4_843 / 95_412 if path else float(gave.mean())  # the cup's responders, of all its donors
     frame = frame if path else frame[gave | (np.arange(len(frame)) % 6 == 0)]
