@@ -2,6 +2,7 @@
 
 python tasks.py run [ARGS]          the main job, `kdd98 run`; by default on the simulated cup, into out/
 python tasks.py test                the tests, the docstring examples, and every notebook in quick mode
+python tasks.py test-stored         open the stored model files under the oldest and the newest scikit-learn
 python tasks.py check               lint, format, types, and that kdd98/ matches the notebooks
 python tasks.py export              format the notebooks, and export them to kdd98/
 python tasks.py lab                 open the notebooks in JupyterLab
@@ -107,6 +108,16 @@ def test():
     run_notebooks("--n-workers", "2", KDD98_MODE="quick", OMP_NUM_THREADS="1")
 
 
+def test_stored():
+    home = TOOLS / "python"  # scikit-learn 1.10 needs Python 3.12
+    if not list(home.glob("conda-meta/python-3*")):
+        call(micromamba(), "create", "-yq", "--prefix", home, "--channel", "conda-forge", "python=3.12")
+    alone = ["--quiet", "--isolated", "--no-project", "--no-config", "--python", home]
+    for version in ("1.8", "1.10"):
+        packages = ["--with-editable", ".", "--with", "pytest", "--with", f"scikit-learn=={version}.*"]
+        call(uv(), "run", *alone, *packages, "python", "-m", "pytest", "tests/test_storage.py", "-k", "stored")
+
+
 def check():
     call("ruff", "check")
     call("ruff", "format", "--check")
@@ -164,12 +175,12 @@ def book(*arguments):
 
 
 TASKS = {
-    task.__name__.replace("_", "-"): task for task in [run, test, check, export, lab, site, site_test, book]
+    task.__name__.replace("_", "-"): task for task in [run, test, test_stored, check, export, lab, site, site_test, book]
 }
 
 if __name__ == "__main__":
     name, *arguments = sys.argv[1:] or ["--help"]
-    if name not in TASKS or (arguments and TASKS[name] in (test, check, export)):
+    if name not in TASKS or (arguments and TASKS[name] in (test, test_stored, check, export)):
         print(__doc__)
         sys.exit(0 if name in ("--help", "-h") else 2)
     set_up()

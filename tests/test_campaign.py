@@ -24,6 +24,7 @@ from kdd98 import (
 )
 from kdd98.cup.simulation import AMOUNT_CAUSES, RESPONSE_CAUSES, simulate_with_truth
 from kdd98.modelling.additive import AdditiveClassifier, AdditiveRegressor
+from kdd98.modelling.blend import BlendedClassifier, BlendedRegressor
 from kdd98.selection.catalogue import SELECTORS
 from kdd98.studies.evaluation import base_rate_weights, out_of_fold, worth
 
@@ -45,6 +46,7 @@ NARROW = [
 @parametrize_with_checks(
     [
         *(Cleaner(), SparseDropper(), FeatureEngineer(), CategoryEncoder()),
+        *(BlendedClassifier(), BlendedRegressor()),
         *(AdditiveClassifier(), AdditiveRegressor(), ProfitModel(), Campaign(selector="information-gain")),
     ],
     expected_failed_checks=lambda estimator: EXPECTED_FAILURES,

@@ -100,7 +100,7 @@ def test_the_pick_is_the_smallest_within_one_standard_error():
 def test_the_default_grid_runs_and_finds_the_signal():
     X, y = customers(150)
     result = compare_selectors(X[["calls", "noise", "plan"]], y, folds=2, repeats=1, n_jobs=1)
-    assert result.summary.shape[0] == 13 * 4 and result.summary["error"].isna().all()
+    assert result.summary.shape[0] == 13 * 5 and result.summary["error"].isna().all()
     assert "calls" in result.columns and result.recommendation.auc > 0.75
 
 

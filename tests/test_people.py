@@ -245,7 +245,7 @@ def test_a_date_that_stands_for_never_bars_nobody(never):
 
 
 def test_two_unknown_codes_are_not_read_as_bars():
-    with pytest.raises(ValueError, match=r"holds 1.*2"):
+    with pytest.raises(ValueError, match="holds '1', '2'"):
         barred_rows(pd.Series([1, 2, 2], name="contact"))
 
 

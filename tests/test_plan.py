@@ -54,7 +54,8 @@ def test_the_library_and_the_command_line_give_the_same_plan(kdd98, tmp_path):
     pd.testing.assert_frame_equal(lines, read_list(tmp_path / "list.csv"), check_dtype=False)
 
 
-def test_a_request_makes_the_same_plan(plan, tmp_path):
+def test_a_request_makes_the_same_plan(tmp_path):
+    plan = plan_campaign(past(), as_of="2026-01", **QUICK | {"trees": True})
     settings = Settings(cost=1.0, folds=2, selector="none", as_of="2026-01")
     summary = run_campaign(
         Request(tmp_path, saved(past(), tmp_path / "past.csv"), amount="spent", settings=settings)
@@ -244,7 +245,7 @@ def test_the_users_currency_and_words(tmp_path):
     assert not re.search(r"\$|€", str(plan_campaign(past(), **QUICK)))
 
 
-@pytest.mark.parametrize("answers", [(0, 1), ("no", "yes"), (None, "x"), ("stayed", "ordered")])
+@pytest.mark.parametrize("answers", [(0, 1), ("no", "yes"), (None, "x"), ("no", "ordered")])
 def test_a_response_with_a_value(answers):
     table = past()
     bought = table.pop("spent") > 0

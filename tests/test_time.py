@@ -91,7 +91,7 @@ def test_dates_as_whole_numbers(plan, tmp_path):
 
 def test_every_way_to_give_the_month(right):
     table, new = past(), upcoming()
-    campaign = Campaign(1.0, as_of="2026-01", selector="none").fit(table, table["spent"])
+    campaign = Campaign(1.0, as_of="2026-01", selector="none", trees=False).fit(table, table["spent"])
     later = campaign.predict(new, as_of="2026-07")
     assert later.mean() < 0.7 * right.mean()
     assert (campaign.decide(new, as_of="2026-07") == (later > 1)).all()
@@ -152,7 +152,9 @@ def test_the_latest_campaign_is_tested_by_the_earlier_ones(kdd98, tmp_path, form
     assert (summary["as_of"], summary["people"], summary["earlier_rows"]) == ("2026-01", 1_000, 2_000)
     assert summary["excluded"]["customer_id"] == "identifier" and "mailed" in summary["excluded"]
     assert ((lines["decision"] == "earlier campaign") == ~latest).all()
-    earlier = Campaign(as_of="mailed", selector="none").fit(table[~latest], table["spent"][~latest])
+    earlier = Campaign(as_of="mailed", selector="none", trees=False).fit(
+        table[~latest], table["spent"][~latest]
+    )
     np.testing.assert_allclose(lines["expected_gift"][latest], earlier.predict(table[latest]), atol=1e-6)
 
 

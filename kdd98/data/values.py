@@ -449,7 +449,7 @@ def _cast_directly(column: pd.Series, kind: str | None, reader: ValueReader) -> 
 
 def _without_placeholders(column: pd.Series, reader: ValueReader) -> pd.Series:
     naive = column if column.dt.tz is None else column.dt.tz_convert(None)
-    unreal = is_placeholder(naive.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT")))
+    unreal = is_placeholder(naive.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT", "us")))
     if not unreal.any():
         return column
     reader.gaps[column.name].update(
@@ -487,7 +487,7 @@ def _typed(column: pd.Series, kind: str | None, reader: ValueReader, final: bool
             _TEXT.__from_arrow__(levels.take(values.places)), index=column.index, name=column.name
         )
     if typed.dtype.kind == "M":
-        typed[is_placeholder(typed)] = np.datetime64("NaT")
+        typed[is_placeholder(typed)] = np.datetime64("NaT", "us")
     elif reader.narrow:
         typed = narrowed(typed[: values.places.max(initial=-1) + 1])
     return pd.Series(typed.take(values.places), index=column.index, name=column.name, copy=False)
