@@ -26,6 +26,7 @@ from kdd98.imputation.model_matrix import ModelMatrix
 from kdd98.modelling.tuned_ranker import TunedRanker
 
 FOLDS = 3
+NAMES = ["logistic", "tree", "forest", "svm"]
 
 
 def load():
@@ -40,7 +41,9 @@ def load():
 def ours():
     X, y = load()
     return lambda: {
-        "mean AUC": compare_selectors(X, y, folds=FOLDS, repeats=1, n_jobs=1).summary["auc"].mean()
+        "mean AUC": compare_selectors(X, y, classifiers=NAMES, folds=FOLDS, repeats=1, n_jobs=1)
+        .summary["auc"]
+        .mean()
     }
 
 
@@ -52,7 +55,7 @@ def cross_validated(models):
 
 
 def self_tuning():
-    cells = product(make_selectors().values(), make_classifiers().values())
+    cells = product(make_selectors().values(), make_classifiers(NAMES).values())
     return cross_validated([Pipeline([("select", selector), ("model", model)]) for selector, model in cells])
 
 

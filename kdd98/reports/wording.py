@@ -34,7 +34,7 @@ def headline(summary: Summary) -> str:
         return f"Send no letters: nobody is expected to bring the cost, {price(summary['cost'], currency)}."
     spend, revenue, profit = (money(written[key], currency) for key in ("spend", "revenue", "profit"))
     ends = span(written["profit_low"], written["profit_high"], currency)
-    is_weighted = summary["base_rate"] is not None or summary["weight"] is not None
+    is_weighted = summary.get("base_rate") or summary.get("weight")
     scale = " These totals count each row by its weight." if is_weighted and "scored" not in summary else ""
     return (
         f"Send {counted(written['letters'], 'letter')}, at a cost of {spend}, to bring {revenue}. "
