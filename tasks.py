@@ -115,7 +115,9 @@ def test_stored():
     alone = ["--quiet", "--isolated", "--no-project", "--no-config", "--python", home]
     for version in ("1.8", "1.10"):
         packages = ["--with-editable", ".", "--with", "pytest", "--with", f"scikit-learn=={version}.*"]
-        call(uv(), "run", *alone, *packages, "python", "-m", "pytest", "tests/test_storage.py", "-k", "stored")
+        call(
+            uv(), "run", *alone, *packages, "python", "-m", "pytest", "tests/test_storage.py", "-k", "stored"
+        )
 
 
 def check():
@@ -175,7 +177,8 @@ def book(*arguments):
 
 
 TASKS = {
-    task.__name__.replace("_", "-"): task for task in [run, test, test_stored, check, export, lab, site, site_test, book]
+    task.__name__.replace("_", "-"): task
+    for task in [run, test, test_stored, check, export, lab, site, site_test, book]
 }
 
 if __name__ == "__main__":
