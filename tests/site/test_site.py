@@ -96,7 +96,7 @@ def test_labels_are_unique_and_every_captioned_output_is_stored():
 
 def test_search_finds_boruta(site, page):
     page.goto(site)
-    page.locator("#quarto-search input").press_sequentially("Boruta")
+    page.locator("#quarto-search input").fill("Boruta")  # key by key, the results shift under the click
     page.locator(".search-result-link[href*='selection.html']").first.click()
     page.wait_for_url(re.compile(r"selection\.html"), wait_until="domcontentloaded")
     assert "Boruta" in page.locator("main").text_content()
