@@ -26,6 +26,15 @@ def kdd98(monkeypatch, capsys):
     return call
 
 
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="gifts.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real tables and reference values. CI must have it."""

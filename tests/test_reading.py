@@ -22,15 +22,6 @@ CLEAN = pd.DataFrame(
 TEXT = CLEAN.to_csv(index=False)
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="gifts.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize(
     "content",
     [

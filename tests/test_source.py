@@ -25,15 +25,6 @@ AMOUNT = sum(n % 5 * 2.5 for n in range(500))
 
 
 @pytest.fixture
-def saved(tmp_path):
-    def save(content, name="gifts.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
 def workbook(tmp_path):
     def save(*rows, formats=None):
         book = openpyxl.Workbook()

@@ -15,7 +15,6 @@ from ..core.files import PathLike, check_outputs, whole_files, write_table
 from ..core.settings import DEFAULTS
 from ..data.source import ReadOptions, Source
 from ..studies.roles import read_labelled
-from ..studies.screening import as_names
 from ..studies.storage import describe_scoring, model_bytes
 
 # %% ../../nbs/08_churn/08_command.ipynb #b13470c5
@@ -64,8 +63,7 @@ def compare_table(
     source = Source(table, ReadOptions(**{name: options.pop(name, None) for name in vars(ReadOptions())}))
     paths = [Path(out, name) for name in OUTPUTS]
     check_outputs([*paths, Path(out, "cells", "any")], [source.path])
-    lists = {"exclude": as_names(exclude), "trust": as_names(trust), "text": as_names(text)}
-    roles, X, y, n_unknown = read_labelled(source, target, id, as_of, **lists)
+    roles, X, y, n_unknown = read_labelled(source, target, id, as_of, exclude, trust, text)
     options |= {"as_of": roles.as_of or as_of, "random_state": seed, "cache": Path(out, "cells")}
     try:
         result = compare_selectors(X, y, **roles.for_screening(X), **options)

@@ -19,7 +19,7 @@ from ..cup.schema import cup_codes
 from ..data.months import month_count
 from ..data.source import Source
 from ..preprocessing.identifiers import find_identifiers, is_named_identifier, person_column
-from .screening import ON_REQUEST
+from .screening import ON_REQUEST, as_names
 
 # %% ../../nbs/07_studies/03a_roles.ipynb #a49064d1
 def matching_column(name: Any, names: Iterable[str]) -> str | None:
@@ -131,10 +131,17 @@ class Roles:
 
 # %% ../../nbs/07_studies/03a_roles.ipynb #09263fc0
 def read_labelled(
-    source: Source, target: str, id: str | None, as_of: Any, **lists: Any
+    source: Source, target: str, id: str | None, as_of: Any, exclude: Any, trust: Any, text: Any
 ) -> tuple[Roles, pd.DataFrame, NDArray[Any], int]:
     """The roles, the rows that have a target, that target, and the number of rows without one."""
-    roles = Roles(outcome=target, id=id, as_of=month_column(as_of, source), **lists)
+    roles = Roles(
+        outcome=target,
+        id=id,
+        as_of=month_column(as_of, source),
+        exclude=as_names(exclude),
+        trust=as_names(trust),
+        text=as_names(text),
+    )
     roles, frame = roles.resolved(source).read(source)
     labels = frame.pop(roles.outcome)
     known = labels.notna().to_numpy()

@@ -18,7 +18,7 @@ from ..modelling.signal import NO_SIGNAL, tells_apart
 from ..preprocessing.cleaner import Cleaner
 from ..selection.catalogue import make_selector
 from .roles import read_labelled
-from .screening import ON_REQUEST, as_names, screen
+from .screening import ON_REQUEST, screen
 
 # %% ../../nbs/07_studies/10_select.ipynb #bbe7d53a
 @dataclass(frozen=True)
@@ -72,8 +72,7 @@ def select_columns(
     """
     make_selector(method)  # refuses an unknown name before the table is read
     source = Source(table, ReadOptions(**reading))
-    lists = {"exclude": as_names(exclude), "trust": as_names(trust), "text": as_names(text)}
-    roles, frame, y, n_unknown = read_labelled(source, target, id, as_of, **lists)
+    roles, frame, y, n_unknown = read_labelled(source, target, id, as_of, exclude, trust, text)
     screening = screen(frame, y, as_of=roles.as_of or as_of, **roles.for_screening(frame))
     notes = [f"Left out {counted(n_unknown, 'row')} in which {roles.outcome} is empty."] if n_unknown else []
     for name, reason in screening.excluded.items():
