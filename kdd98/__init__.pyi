@@ -40,6 +40,8 @@ from .studies.select import select_columns as select_columns
 from .studies.storage import describe_model as describe_model
 from .studies.storage import load_model as load_model
 from .studies.storage import save_model as save_model
+from .uplift.gain import qini_curve as qini_curve
+from .uplift.simulation import simulate_trial as simulate_trial
 
 __version__: str
 __all__: list[str]

@@ -25,11 +25,14 @@ from kdd98.cli.options import (
     Exclude,
     Identifier,
     MailOnly,
+    Margin,
     Month,
+    SaveRate,
     Seed,
     Sheet,
     Text,
     Trust,
+    Value,
     column,
     keywords,
 )
@@ -65,16 +68,21 @@ def run(
     *,
     out: Annotated[Path, Option(help="The folder for the four outputs.")],
     amount: Annotated[
-        str | None, column("What came back; 0 or empty for nothing. The cup's is known.")
+        str | None,
+        column("What came back; 0 or empty for nothing, negative for a refund. The cup's is known."),
     ] = None,
     empty_amount: Annotated[
         str | None, Option(metavar="zero|unknown", help="What an empty amount means beside written zeros.")
     ] = None,
     response: Annotated[str | None, column("In place of an amount: who responded, as yes or no.")] = None,
-    value: Annotated[float | None, Option(help="What one response is worth.")] = None,
+    value: Value = None,
     positive: Annotated[
         str | None, Option(help="The response that counts. Default: yes, or the rarer.")
     ] = None,
+    margin: Margin = None,
+    save_rate: SaveRate = None,
+    treatment: Annotated[str | None, column("Each person's group, if some were left alone.")] = None,
+    control: Annotated[str | None, Option(metavar="VALUE", help="The group that was left alone.")] = None,
     cost: Cost = None,
     budget: Budget = None,
     currency: Annotated[str | None, Option(metavar="SIGN", help="The sign to show amounts with.")] = None,
@@ -130,6 +138,14 @@ def score(
     as_of: Month = None,
     cost: Cost = None,
     budget: Budget = None,
+    value: Value = None,
+    margin: Margin = None,
+    save_rate: SaveRate = None,
+    holdout: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Leave this random share of the list uncontacted, as a test."),
+    ] = None,
+    seed: Seed = None,
     id: Identifier = None,
     do_not_contact: Barred = None,
     carry: Carry = None,

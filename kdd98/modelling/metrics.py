@@ -17,12 +17,19 @@ from ..cup.schema import CUP_COST
 from ..data.values import convert_column
 
 # %% ../../nbs/06_modelling/05_metrics.ipynb #0fe2f595
+_CODES_FOR_UNKNOWN = (-1, -9, -99, -999, -9_999, -99_999)
+
+
 def as_amounts(y: Any, n_rows: int) -> Floats:
-    """Gifts as floats, with 0 for an empty one. A negative gift is refused."""
+    """Amounts as floats, with 0 for an empty one. A negative amount is a refund."""
     column = pd.Series(as_target(y, n_rows, allow_gaps=True), name=getattr(y, "name", None) or "amount")
     amounts = convert_column(column, "number").to_numpy(dtype=np.float64, na_value=0.0)
-    if (amounts < 0).any():
-        raise ValueError(f"Amounts cannot be negative, but {column.name!r} has {amounts.min():g}.")
+    refunds = amounts[amounts < 0]
+    if len(refunds) > 1 and np.ptp(refunds) == 0 and refunds[0] in _CODES_FOR_UNKNOWN:
+        raise ValueError(
+            f"The only negative amount in {column.name!r} is {refunds[0]:g}, in {len(refunds):,} rows. That "
+            "looks like a code for an unknown outcome, and not like refunds. Empty those cells."
+        )
     return amounts
 
 

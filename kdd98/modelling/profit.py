@@ -39,8 +39,8 @@ def read_gifts(y: Any, sample_weight: Any, n_rows: int) -> tuple[Floats, Floats,
     amounts = as_amounts(y, n_rows)
     weights = as_weights(sample_weight, n_rows)
     name = getattr(y, "name", None) or "The target"
-    if not (amounts * weights).any():
-        raise ValueError(f"{name} holds no gift or sale: every amount is empty or 0.")
+    if not (amounts * weights > 0).any():
+        raise ValueError(f"{name} holds no gift or sale: every amount is empty, 0 or negative.")
     if gaps_are_unclear(amounts, empty := pd.isna(as_target(y, n_rows, allow_gaps=True))):
         raise ValueError(
             f"{name} is empty in {empty.sum():,} rows, and 0 in others. Fill the empty ones with 0 if "
@@ -102,6 +102,8 @@ class ProfitModel(GiftModel):
     ----------
     response_, amount_ : estimator
         The fitted stages. `response_` is None if every training row gave.
+    refunds_ : ProfitModel or None
+        The model of the negative amounts, if there were any.
     report_ : DataFrame
         The effects in both stages, where these are the library's own models.
 
@@ -114,6 +116,8 @@ class ProfitModel(GiftModel):
     >>> ProfitModel().fit(donors, gifts).decide(pd.DataFrame({"loyal": [0, 1]})).tolist()
     [False, True]
     """
+
+    refunds_: "ProfitModel | None" = None
 
     def __init__(self, response: Any = None, amount: Any = None, cost: float = CUP_COST) -> None:
         self.response = response
@@ -135,6 +139,10 @@ class ProfitModel(GiftModel):
         amount = BlendedRegressor() if self.amount is None else self.amount
         gifts = capped_gifts(amounts[gave])
         self.amount_ = fit_weighted(amount, frame[gave], gifts, weights[gave], groups[gave])
+        self.refunds_ = None
+        if weights[amounts < 0].any():
+            refunds = ProfitModel(AdditiveClassifier(), AdditiveRegressor())
+            self.refunds_ = refunds.fit(frame, np.maximum(-amounts, 0), weights, groups)
         stages = {"response": self.response_, "amount": self.amount_}
         own = {
             name: s.report_
@@ -145,7 +153,10 @@ class ProfitModel(GiftModel):
         return self
 
     def predict_parts(self, X: Any) -> pd.DataFrame:
-        """Each row's `probability` of giving, its `gift_if_any`, and their product, `expected_gift`."""
+        """Each row's `probability` of giving, its `gift_if_any`, and its `expected_gift`, net of refunds."""
         frame = fitted_frame(self, X)
         chance = np.ones(len(frame)) if self.response_ is None else self.response_.predict_proba(frame)[:, 1]
-        return gift_parts(chance, np.maximum(self.amount_.predict(frame), 0), frame.index)
+        parts = gift_parts(chance, np.maximum(self.amount_.predict(frame), 0), frame.index)
+        if self.refunds_ is not None:
+            parts["expected_gift"] -= self.refunds_.predict(frame)
+        return parts

@@ -6,9 +6,19 @@ __all__ = ['aligned', 'scored_rows', 'scored_text', 'campaign_text']
 # %% ../../nbs/13_reports/05_console.ipynb #8f72e6b4
 from ..core.words import counted, money
 from ..modelling.signal import NO_SIGNAL
-from .wording import Summary, headline, month_sentence, span, verdict
+from kdd98.reports.wording import (
+    Summary,
+    break_even,
+    headline,
+    holdout_sentence,
+    month_sentence,
+    profit_includes,
+    rival_name,
+    span,
+    verdict,
+)
 
-# %% ../../nbs/13_reports/05_console.ipynb #f2277e60
+# %% ../../nbs/13_reports/05_console.ipynb #e7aca965
 def aligned(rows: dict[str, str]) -> str:
     """Labels and their texts, in two columns."""
     width = max(map(len, rows))
@@ -20,15 +30,27 @@ def _with_interval(figures: Summary, total: str, interval: str, currency: str) -
     return f"{money(figures[total], currency)} (95 % interval {span(low, high, currency)})"
 
 
+def _by_treatment(letters: Summary) -> str:
+    return ", ".join(f"{count:,} with {name}" for name, count in letters.items())
+
+
+def _assumptions(policy: Summary, figures: Summary, is_trial: bool, has_letters: bool) -> list[str]:
+    lines = [profit_includes(policy, is_trial)]
+    if policy["save_rate"] is not None and has_letters:
+        lines.append(break_even(figures["break_even_save_rate"]))
+    return lines
+
+
 def _people(figures: Summary) -> str:
     parts = [f"{figures['people']:,} can get a letter", f"{figures['barred']:,} barred"]
     for key, noun in {
         "duplicates": "duplicate row",
         "earlier_rows": "earlier row",
         "unknown_outcomes": "unknown outcome",
+        "unpriced": "empty value or cost",
     }.items():
         if figures.get(key):
-            parts.append(counted(figures[key], noun))
+            parts.append(counted(figures[key], noun, "empty values or costs" if key == "unpriced" else ""))
     return ", ".join(parts)
 
 
@@ -41,7 +63,12 @@ def scored_rows(scored: Summary, currency: str, month_keyword: str) -> dict[str,
     }
     if "mailed" in scored:
         rows["To mail"] = f"{scored['mailed']:,}"
+        if len(scored.get("treatments", [])) > 1:
+            rows["To mail"] += f" ({_by_treatment(scored['treatments'])})"
         rows["Their forecast profit"] = money(scored["forecast_profit"], currency)
+    if "holdout" in scored:
+        rows["Held out"] = f"{scored['holdout']['people']:,}, marked 'holdout' in the column 'decision'"
+        rows["That can detect"] = holdout_sentence(scored["holdout"], currency)
     if "net_profit" in scored:
         rows["Validation profit"] = _with_interval(scored, "net_profit", "net_profit_interval", currency)
         rows["Validation, mailing all"] = money(scored["mail_all_profit"], currency)
@@ -50,8 +77,35 @@ def scored_rows(scored: Summary, currency: str, month_keyword: str) -> dict[str,
 
 def scored_text(scored: Summary, currency: str) -> str:
     """The lines of `kdd98 score`."""
-    table = aligned(scored_rows(scored, currency, "as_of"))
-    return table if scored["informative"] else f"{NO_SIGNAL}\n{table}"
+    lines = [] if scored["informative"] else [NO_SIGNAL]
+    lines.append(aligned(scored_rows(scored, currency, "as_of")))
+    if "policy" in scored:
+        lines += ["", *_assumptions(scored["policy"], scored, "treatments" in scored, scored["mailed"] > 0)]
+    return "\n".join(lines)
+
+# %% ../../nbs/13_reports/05_console.ipynb #a7791868
+def _rival_rows(summary: Summary) -> dict[str, str]:
+    currency = summary["currency"]
+    if "trial" not in summary:
+        return {
+            "Mailing everyone": money(summary["mail_all_profit"], currency),
+            "Gain over that": _with_interval(summary, "gain_over_mail_all", "gain_interval", currency),
+            "Gain over random": _with_interval(
+                summary, "gain_over_random", "gain_over_random_interval", currency
+            ),
+        }
+    trial = summary["trial"]
+    rows = {
+        f"Mailing {rival_name(rival, trial)}": _with_interval(rival, "profit", "interval", currency)
+        for rival in trial["rivals"]
+    }
+    rows["Mailing nobody"] = money(0, currency)
+    rows["Groups"] = ", ".join(f"{group['name']} ({group['people']:,})" for group in trial["groups"])
+    if trial["adjusted_for"]:
+        rows["Groups"] += f"; not random, so adjusted for {', '.join(trial['adjusted_for'])}"
+    if len(trial["letters"]) > 1:
+        rows["The test's letters"] = _by_treatment(trial["letters"])
+    return rows
 
 
 def campaign_text(summary: Summary) -> str:
@@ -67,11 +121,7 @@ def campaign_text(summary: Summary) -> str:
         "Mailed, out of fold": f"{summary['mailed']:,}",
         "Net profit": _with_interval(summary, "net_profit", "net_profit_interval", currency),
         "Forecast": money(summary["forecast_profit"], currency),
-        "Mailing everyone": money(summary["mail_all_profit"], currency),
-        "Gain over that": _with_interval(summary, "gain_over_mail_all", "gain_interval", currency),
-        "Gain over random": _with_interval(
-            summary, "gain_over_random", "gain_over_random_interval", currency
-        ),
+        **_rival_rows(summary),
     }
     if summary["base_rate"] is not None or summary["weight"] is not None:
         rows["Mailed, out of fold"] += (
@@ -79,5 +129,6 @@ def campaign_text(summary: Summary) -> str:
         )
     if "scored" in summary:
         rows |= scored_rows(summary["scored"], currency, "score_as_of")
-    first = [] if summary["informative"] else [NO_SIGNAL]
-    return "\n".join([*first, headline(summary), verdict(summary), "", aligned(rows)])
+    first = [] if summary["informative"] else [summary["finding"]]
+    assumptions = _assumptions(summary, summary, "trial" in summary, summary["list"]["letters"] > 0)
+    return "\n".join([*first, headline(summary), verdict(summary), *assumptions, "", aligned(rows)])

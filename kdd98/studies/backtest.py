@@ -9,53 +9,78 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..core.coding import Floats, Ints
+from ..core.coding import Floats, Ints, Mask
 from ..modelling.metrics import Z_95, total_interval
-from .evaluation import Worth, measure
-from .mailing import OPEN, Audience, Policy
+from .evaluation import Worth, grouped_interval, measure
+from .mailing import OPEN, Audience
+from .policy import Offers, Policy
 
-# %% ../../nbs/07_studies/07a_backtest.ipynb #d940b61e
+# %% ../../nbs/07_studies/07a_backtest.ipynb #0a3d0949
 _FEWEST_RESPONDERS = 30  # to measure the errors on, even if the list is more exclusive than that
 
 
 @dataclass(frozen=True)
 class Backtest:
-    """An audience whose `amounts` are known. Rows with the same number in `groups` share their luck."""
+    """An audience whose `amounts` are known. Rows with the same number in `groups` share their luck.
+
+    The amounts have a column for each treatment. Where a response has a value, they count responses.
+    """
 
     audience: Audience
     amounts: Floats
     groups: Ints
 
+    def brought(self, offers: Offers) -> Floats:
+        """The revenue that each row's offer really brought."""
+        return offers.chosen(self.amounts) * offers.scale
+
+    def interval(self, contributions: Floats) -> list[float]:
+        """The 95 % interval for the total of the open rows' contributions."""
+        is_open = self.audience.standing == OPEN
+        return grouped_interval(contributions[is_open], self.groups[is_open])
+
     def worth(self, policy: Policy) -> Worth:
         """What the policy's list earns."""
         audience = self.audience
+        offers = audience.offers(policy)
         mailed = audience.decide(policy)[1]
         closed = audience.standing != OPEN
         return measure(
-            self.amounts, audience.scores, mailed, policy.cost, audience.letters, closed, self.groups
+            self.brought(offers), offers.revenue, mailed, offers.cost, audience.letters, closed, self.groups
         )
 
-    def outcome(self) -> pd.DataFrame:
-        """The open rows' predictions, beside each one's `amount`, `weight` and `group`, best first."""
-        facts = {"amount": self.amounts, "weight": self.audience.letters, "group": self.groups}
-        ranks = self.audience.decide(None)[0]
-        return self.audience.parts.assign(**facts).iloc[np.argsort(ranks)[np.sum(ranks == 0) :]]
+    def outcome(self, policy: Policy) -> pd.DataFrame:
+        """The open rows, best first, with their expected and their real revenue."""
+        offers = self.audience.offers(policy)
+        rows = pd.DataFrame(
+            {
+                "probability": offers.figures["probability"].to_numpy(),
+                "gave": offers.chosen(self.amounts) > 0,
+                "expected_gift": offers.revenue,
+                "amount": self.brought(offers),
+                "cost": offers.cost,
+                "weight": self.audience.letters,
+                "group": self.groups,
+            }
+        )
+        ranks = self.audience.decide(policy)[0]
+        return rows.iloc[np.argsort(ranks)[np.sum(ranks == 0) :]]
 
-    def revenue_range(self, expected: Floats) -> tuple[float, float]:
-        """A 95 % range for what new people with these expected amounts will bring."""
-        forecast = float(expected.sum())
-        rows = self.outcome()
-        responders_above = (rows["amount"] > 0).cumsum().shift(fill_value=0)
-        is_alike = rows["expected_gift"] >= expected.min(initial=np.inf)
+    def revenue_range(self, policy: Policy, forecast: Offers, mailed: Mask) -> tuple[float, float]:
+        """A 95 % range for what a list will bring, given the offers for its table and the rows `mailed`."""
+        revenue = float(forecast.revenue[mailed].sum())
+        rows = self.outcome(policy)
+        responders_above = rows["gave"].cumsum().shift(fill_value=0)
+        is_alike = rows["expected_gift"] - rows["cost"] >= forecast.profit[mailed].min(initial=np.inf)
         rows = rows[is_alike | (responders_above < _FEWEST_RESPONDERS)]
         promised = float(rows["weight"] @ rows["expected_gift"])
-        if not forecast or not promised:
-            return forecast, forecast
+        if revenue <= 0 or promised <= 0:
+            return revenue, revenue
         ratio = float(rows["weight"] @ rows["amount"]) / promised
         errors = rows["amount"] - ratio * rows["expected_gift"]
         by_group = (rows["weight"] * errors).groupby(rows["group"]).sum().to_numpy()
-        under, over = np.array(total_interval(by_group)) * forecast / promised
-        luck = Z_95 * np.sqrt(rows["weight"] @ errors**2 * forecast / promised)
-        low = min(ratio, 1) * forecast - np.hypot(under, luck)
-        high = max(ratio, 1) * forecast + np.hypot(over, luck)
-        return float(max(low, 0)), float(high)
+        under, over = np.array(total_interval(by_group)) * revenue / promised
+        luck = Z_95 * np.sqrt(rows["weight"] @ errors**2 * revenue / promised)
+        low = min(ratio, 1) * revenue - np.hypot(under, luck)
+        high = max(ratio, 1) * revenue + np.hypot(over, luck)
+        return float(low if (rows["amount"] < 0).any() else max(low, 0)), float(high)

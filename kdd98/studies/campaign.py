@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['repeated_markers', 'is_informative', 'traced', 'Campaign']
 
-# %% ../../nbs/07_studies/02_campaign.ipynb #06595112
+# %% ../../nbs/07_studies/02_campaign.ipynb #c11c6c9c
 import math
 import warnings
 from typing import Any, Self
@@ -31,6 +31,8 @@ from .people import merged_copies
 from .reasons import EFFECT_COLUMNS, can_explain, contributions, fitted_effects
 from .recipes import Recipe, default_recipe, thesis_recipe
 from .screening import Screening, is_column, mailing_months, screen
+from ..uplift.groups import Trial
+from ..uplift.model import UpliftModel, effects_in
 
 # %% ../../nbs/07_studies/02_campaign.ipynb #f801db50
 def repeated_markers(filled: pd.DataFrame, before: pd.Index) -> list[Any]:
@@ -43,9 +45,9 @@ def repeated_markers(filled: pd.DataFrame, before: pd.Index) -> list[Any]:
 
 
 def is_informative(frame: pd.DataFrame, amounts: Floats, splitter: Splitter) -> bool:
-    """Whether the features bear on the response, or on the size of an amount."""
+    """Whether the features bear on the response, on refunds, or on the size of an amount."""
     gave = amounts > 0
-    if tells_apart(frame, gave, splitter):
+    if tells_apart(frame, gave, splitter) or tells_apart(frame, amounts < 0, splitter):
         return True
     return tells_apart(frame[gave], np.log(amounts[gave]), splitter.take(gave))
 
@@ -62,6 +64,9 @@ _ROWS_FOR_EFFECTS = 5_000
 
 
 class _LearningCampaign(GiftModel):
+    treatment: Any = None  # a model file need not hold these two
+    control: Any = None
+
     def __init__(
         self,
         cost: float = CUP_COST,
@@ -77,6 +82,8 @@ class _LearningCampaign(GiftModel):
         trust: Any = None,
         id_column: Any = None,
         trees: bool = True,
+        treatment: Any = None,
+        control: Any = None,
     ) -> None:
         self.cost = cost
         self.random_state = random_state
@@ -90,11 +97,20 @@ class _LearningCampaign(GiftModel):
         self.trust = trust
         self.id_column = id_column
         self.trees = trees
+        self.treatment = treatment
+        self.control = control
 
     def assemble(self) -> Recipe:
         """The unfitted parts that the parameters ask for."""
         check_number("cost", self.cost, 0)
         check_choice("recipe", self.recipe, ["default", "thesis"])
+        if self.treatment is None and self.control is not None:
+            raise ValueError(f"{option('control')} needs {option('treatment')}, the column of the groups.")
+        if self.treatment is not None and (self.strict or self.model is not None or self.recipe == "thesis"):
+            raise ValueError(
+                f"With {option('treatment')}, the uplift model learns from all columns, so it cannot be "
+                "strict, follow the thesis's recipe, or be replaced by another model."
+            )
         if self.recipe == "thesis":
             return thesis_recipe(self.selector, self.cost, self.random_state)
         return default_recipe(
@@ -103,8 +119,8 @@ class _LearningCampaign(GiftModel):
 
     def screen(self, frame: pd.DataFrame, amounts: Floats) -> Screening:
         """Look at a raw table as a whole, as the parameters ask."""
-        roles = {name: getattr(self, name) for name in ("id_column", "as_of", "exclude", "trust")}
-        return screen(frame, amounts, amounts=True, **roles)
+        roles = ("id_column", "as_of", "exclude", "trust", "treatment", "control")
+        return screen(frame, amounts, amounts=True, **{name: getattr(self, name) for name in roles})
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn every stage from a raw table and the amounts `y`, in which 0 or empty means no gift."""
@@ -132,18 +148,11 @@ class _LearningCampaign(GiftModel):
         splitter = screening.splitter.take(rows)
         with warnings.catch_warnings(action="ignore", category=EmptySelectionWarning):
             frame, widths = self._prepare(recipe, screening, rows, amounts)
-            self.informative_ = is_informative(frame, amounts, splitter)
             self.selection_ = pd.DataFrame(False, index=frame.columns, columns=["response", "amount"])
-            if self.informative_ and (name_columns or recipe.heeds_selection(frame.shape[1])):
-                each = splitter.one_of_each()
-                self.selection_ = recipe.select(_rows(frame, each), amounts[each], weights[each])
-        self.selected_features_ = frame.columns[self.selection_.any(axis=1)].tolist()
-        keeps_all = self.informative_ and not recipe.strict
-        self.features_ = frame.columns.tolist() if keeps_all else self.selected_features_
-        model = ProfitModel(cost=self.cost)
-        if self.informative_:
-            model = recipe.final_model(self.selected_features_, frame.shape[1], self.cost)
-        self.model_ = fit_weighted(model, frame[self.features_], amounts, weights, splitter.groups)
+            if screening.trial is None:
+                self._fit_profit_model(recipe, frame, amounts, weights, splitter, name_columns)
+            else:
+                self._fit_uplift_model(frame, amounts, weights, splitter, screening.trial.take(rows))
         widths["selection"] = len(self.selected_features_)
         self.report_ = pd.DataFrame({"rows": len(rows), "columns": widths}).rename_axis("stage")
         self.effects_ = pd.DataFrame(columns=EFFECT_COLUMNS)
@@ -153,6 +162,35 @@ class _LearningCampaign(GiftModel):
             added = contributions(self.model_, frame.iloc[sample], self.origins())
             self.effects_ = fitted_effects(added, self.steps_["cleaning"].typed(shown.frame), shown.months)
         return self
+
+    def _fit_profit_model(
+        self,
+        recipe: Recipe,
+        frame: pd.DataFrame,
+        amounts: Floats,
+        weights: Floats,
+        splitter: Splitter,
+        name_columns: bool,
+    ) -> None:
+        self.informative_ = is_informative(frame, amounts, splitter)
+        if self.informative_ and (name_columns or recipe.heeds_selection(frame.shape[1])):
+            each = splitter.one_of_each()
+            self.selection_ = recipe.select(_rows(frame, each), amounts[each], weights[each])
+        self.selected_features_ = frame.columns[self.selection_.any(axis=1)].tolist()
+        keeps_all = self.informative_ and not recipe.strict
+        self.features_ = frame.columns.tolist() if keeps_all else self.selected_features_
+        model = ProfitModel(cost=self.cost)
+        if self.informative_:
+            model = recipe.final_model(self.selected_features_, frame.shape[1], self.cost)
+        self.model_ = fit_weighted(model, frame[self.features_], amounts, weights, splitter.groups)
+
+    def _fit_uplift_model(
+        self, frame: pd.DataFrame, amounts: Floats, weights: Floats, splitter: Splitter, trial: Trial
+    ) -> None:
+        self.informative_ = frame.shape[1] > 0
+        self.selected_features_ = []
+        self.features_ = frame.columns.tolist()
+        self.model_ = UpliftModel(self.trees).fit(frame, amounts, weights, splitter.groups, trial)
 
     def origins(self) -> dict[Any, list[Any]]:
         """For each feature of the model, the user's columns that it was made from."""
@@ -221,6 +259,9 @@ class Campaign(_LearningCampaign):
     trees : bool, default=True
         Whether the default model may add boosted trees to its additive part. Without them it is quicker and
         smaller, and usually less exact.
+    treatment, control : str and object, optional
+        The column that names each row's group in a trial, and its value for those who were left alone.
+        `predict` then gives what the best treatment adds, and nothing is selected.
 
     Attributes
     ----------
@@ -287,14 +328,34 @@ class Campaign(_LearningCampaign):
 
     @config_context(transform_output="default")
     def predict_parts(self, X: Any, as_of: Any = None) -> pd.DataFrame:
-        """Each row's `probability`, `gift_if_any` and `expected_gift`, for a mailing in the month `as_of`."""
+        """Each row's `probability`, `gift_if_any` and `expected_gift`, for a mailing in the month `as_of`.
+
+        After a trial: its `gift_if_any`, its outcome `expected_without` a contact, and each effect.
+        """
         features = self._features(X, as_of)
         return self.model_.predict_parts(features)
 
-    def explain(self, X: Any, as_of: Any = None) -> pd.DataFrame:
-        """The `baseline` and each column's contribution, in money. They add up to each row's prediction."""
+    def predict(self, X: Any, **when: Any) -> Floats:
+        """Each row's expected amount or, after a trial, what its best treatment adds."""
+        if self.treatment is None:
+            return super().predict(X, **when)
+        return effects_in(self.predict_parts(X, **when)).max(axis=1).to_numpy(copy=True)
+
+    def profit(self, X: Any, y: Any, sample_weight: Any = None, **when: Any) -> float:
+        """The net profit of mailing by `decide`, given the gifts `y`."""
+        if self.treatment is not None:
+            raise ValueError(
+                "What a list adds must be measured against its control group: use plan_campaign."
+            )
+        return super().profit(X, y, sample_weight, **when)
+
+    def explain(self, X: Any, as_of: Any = None, choice: Ints | None = None) -> pd.DataFrame:
+        """The `baseline` and each column's contribution, in money. They add up to each row's prediction.
+
+        After a trial, `choice` may give the number of the treatment to explain for each row, from 0.
+        """
         features = self._features(X, as_of)
-        return contributions(self.model_, features, self.origins())
+        return contributions(self.model_, features, self.origins(), choice)
 
     def plot(self) -> Any:
         """Draw the fitted effect of each strong column, and return the axes."""

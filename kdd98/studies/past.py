@@ -12,16 +12,19 @@ import numpy as np
 import pandas as pd
 
 from ..core.advice import option
-from ..core.answers import positive_class, says_no, says_yes
+from ..core.answers import answer_text, positive_class, says_no, says_yes
 from ..core.coding import Floats, Ints, Mask, as_numbers, distinct
 from ..core.frames import listed
-from ..core.steps import check_choice, check_number
+from ..core.steps import check_choice
 from ..core.words import counted, name_words
 from ..data.source import Source
 from ..modelling.metrics import as_amounts
 from ..modelling.profit import gaps_are_unclear, read_gifts
-from .mailing import people_and_bars
+from ..preprocessing.leaks import telling_mark
+from .mailing import HOLDOUT, MAIL, STANDINGS, people_and_bars
+from .policy import Policy
 from .roles import Roles, find_column
+from ..uplift.groups import NO_GROUP, number_groups
 
 # %% ../../nbs/07_studies/07_past.ipynb #9aa085aa
 def _refuse_yes_or_no(column: pd.Series) -> None:
@@ -71,6 +74,41 @@ def valued_responses(column: pd.Series, positive: Any, value: float) -> Floats:
         raise ValueError(f"Column {column.name!r}: {error}") from None
     return amounts
 
+# %% ../../nbs/07_studies/07_past.ipynb #bb72fe37
+_LEAVING = re.compile(
+    r"((is|has|did) )?(churn|churned|cancell?ed|attrition|lapsed|left|exited)( flag| label)?"
+)
+
+
+def _counts_leavers(roles: Roles, policy: Policy, positive: Any) -> bool:
+    is_named_so = _LEAVING.fullmatch(name_words(roles.outcome).strip()) is not None
+    return policy.value is not None and is_named_so and (positive is None or says_yes(positive))
+
+# %% ../../nbs/07_studies/07_past.ipynb #a5bf5aa3
+def _refuse_later_prices(prices: pd.DataFrame, cases: Mask, rows: Mask, who: str, advice: str) -> None:
+    if min(np.sum(cases & rows), np.sum(~cases & rows)) < 5:
+        return
+    for name, column in prices.items():
+        if mark := telling_mark(column[rows].fillna(0) != 0, cases[rows]):
+            raise ValueError(
+                f"Column {name!r} was not known before the contact. {mark.evidence(who)} A value or a cost "
+                f"must say what it would be for each person. {advice}"
+            )
+
+# %% ../../nbs/07_studies/07_past.ipynb #55331fe3
+def _groups_of_trial(column: pd.Series, control: Any, source: Source) -> pd.Series:
+    """The column of the groups, empty in the rows that take no part."""
+    words = column.map(answer_text, na_action="ignore")
+    if {MAIL, HOLDOUT} <= set(words) and words.dropna().isin([MAIL, HOLDOUT, *STANDINGS]).all():
+        column = column.where(words.isin([MAIL, HOLDOUT]))
+    outside = number_groups(column, control)[1] == NO_GROUP
+    if outside.any():
+        source.note(
+            f"{counted(int(outside.sum()), 'row is', 'rows are')} in no group of column {column.name!r}, and "
+            "so outside the trial."
+        )
+    return column.mask(outside)
+
 # %% ../../nbs/07_studies/07_past.ipynb #449ddb51
 def _refuse_ledger(amounts: Floats, people: Ints, source: Source) -> None:
     paid = np.mean(amounts[~np.isnan(amounts)] != 0) if not np.isnan(amounts).all() else 0
@@ -94,6 +132,18 @@ def note_unused_bars(source: Source, roles: Roles) -> None:
             source.note(f"column {name!r} bars nobody. If it should, give {option('do_not_contact', name)}.")
 
 
+_TRIAL_NAME = re.compile(r"\b(treatment|treated|hold ?out|control group|test group)\b")
+
+
+def _note_unused_groups(source: Source, roles: Roles) -> None:
+    for name in source.names:
+        if name not in [*roles.exclude, *roles.trust] and _TRIAL_NAME.search(name_words(name)):
+            source.note(
+                f"column {name!r} is used like any other. If it says who was left alone, give "
+                f"{option('treatment', name)}, and the profit will count only what the contact adds."
+            )
+
+
 def _note_disagreement(amounts: Floats, people: Ints, source: Source) -> None:
     if people.max() + 1 == len(people):
         return
@@ -104,44 +154,93 @@ def _note_disagreement(amounts: Floats, people: Ints, source: Source) -> None:
             f"their months with {option('as_of')}. If they are several payments, add them up first."
         )
 
-# %% ../../nbs/07_studies/07_past.ipynb #d4b44225
+# %% ../../nbs/07_studies/07_past.ipynb #730c8811
 @dataclass(frozen=True)
 class Past:
-    """A past campaign as it was read. `people` and `barred` have a value for each row."""
+    """A past campaign as it was read. Each array has a value for each row.
+
+    `amounts` is NaN where the outcome is not known, or the row is `outside` the trial. `counts_staying` says
+    that the response is not to have left.
+    """
 
     roles: Roles
     frame: pd.DataFrame
     amounts: Floats
+    prices: pd.DataFrame
     people: Ints
     barred: Mask
+    outside: Mask
+    counts_staying: bool
 
 
-def read_past(
-    source: Source, roles: Roles, value: float | None, positive: Any, empty_amount: str | None
-) -> Past:
-    """Read a table whose outcome is an amount or, if a `value` is given, a response."""
+def _read_with_outcome(source: Source, roles: Roles, is_amount: bool) -> tuple[Roles, pd.DataFrame]:
     outcome = roles.outcome or ""
     try:
-        roles, frame = roles.read(source, outcome_kind="number" if value is None else None)
+        roles, frame = roles.read(source, outcome_kind="number" if is_amount else None)
     except ValueError:
-        if value is None:
+        if is_amount:
             _refuse_yes_or_no(source.read([outcome], {outcome: "text"})[outcome])
         raise
-    people, barred = people_and_bars(frame, roles)
-    if value is None:
+    if is_amount:
         _refuse_yes_or_no(frame[outcome])
-        _refuse_ledger(np.nan_to_num(as_numbers(frame[outcome])), people, source)
-        amounts = amounts_of(frame[outcome], empty_amount)
+    return roles, frame
+
+
+def _check_campaign(past: Past, source: Source) -> None:
+    known = ~np.isnan(past.amounts)
+    outcome = pd.Series(past.amounts[known], name=past.roles.outcome)
+    read_gifts(outcome, None, len(outcome))  # someone must have responded
+    advice = f"If it is what came back, name it with {option('amount')}."
+    _refuse_later_prices(past.prices, past.amounts > 0, known, "with a response", advice)
+    if past.roles.treatment is None:
+        _refuse_ledger(past.amounts, past.people, source)
+        _note_unused_groups(source, past.roles)
+    if n_refunds := int(np.sum(outcome < 0)):
+        source.note(
+            f"{counted(n_refunds, 'row has', 'rows have')} a negative amount, which counts as a refund."
+        )
+    note_unused_bars(source, past.roles)
+    if past.roles.as_of is None:
+        _note_disagreement(past.amounts, past.people, source)
+
+# %% ../../nbs/07_studies/07_past.ipynb #0cb5e96c
+def read_past(
+    source: Source,
+    roles: Roles,
+    policy: Policy,
+    positive: Any = None,
+    empty_amount: str | None = None,
+    control: Any = None,
+) -> Past:
+    """Read a table whose outcome is an amount or, if the policy has a value, a response."""
+    roles, frame = _read_with_outcome(source, roles, policy.value is None)
+    people, barred = people_and_bars(frame, roles)
+    prices = policy.read_prices(source, source.spellings)
+    outside = np.zeros(len(frame), dtype=bool)
+    if roles.treatment is not None:
+        frame[roles.treatment] = _groups_of_trial(frame[roles.treatment], control, source)
+        numbers = number_groups(frame[roles.treatment], control)[1]
+        outside = numbers == NO_GROUP
+        _refuse_later_prices(prices, numbers > 0, ~outside, "that were contacted", "Fill it in for all.")
+    elif policy.value is None:
+        _refuse_ledger(np.nan_to_num(as_numbers(frame[roles.outcome])), people, source)
+    outcome = frame[roles.outcome][~outside]
+    amounts = np.full(len(frame), np.nan)
+    if policy.value is None:
+        amounts[~outside] = amounts_of(outcome, empty_amount)
     else:
-        check_number("value", value, 0)
-        amounts = valued_responses(frame[outcome], positive, value)
-    known = ~np.isnan(amounts)
-    read_gifts(pd.Series(amounts[known], name=outcome), None, int(known.sum()))  # someone must have responded
-    _refuse_ledger(amounts, people, source)
-    note_unused_bars(source, roles)
-    if roles.as_of is None:
-        _note_disagreement(amounts, people, source)
-    return Past(roles, frame, amounts, people, barred)
+        amounts[~outside] = valued_responses(outcome, positive, policy.unit)
+    counts_staying = roles.treatment is not None and _counts_leavers(roles, policy, positive)
+    if counts_staying:
+        amounts = policy.unit - amounts
+    elif policy.save_rate is None and _counts_leavers(roles, policy, positive):
+        source.note(
+            f"each yes in column {roles.outcome!r} counts as a gain. If it means that the person left, give "
+            f"the share of the leavers whom an offer keeps with {option('save_rate')}."
+        )
+    past = Past(roles, frame, amounts, prices, people, barred, outside, counts_staying)
+    _check_campaign(past, source)
+    return past
 
 # %% ../../nbs/07_studies/07_past.ipynb #9d401744
 def outcomes_by_id(targets: Source, roles: Roles, ids: pd.Series, outcome_kind: str | None) -> pd.Series:

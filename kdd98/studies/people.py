@@ -26,6 +26,8 @@ def merged_copies(screening: Screening, amounts: Floats, weights: Floats) -> tup
     """The rows to learn from, and their weights."""
     months = 0 if screening.stated is None else screening.stated
     facts = pd.DataFrame({"group": screening.splitter.groups, "month": months, "amount": amounts})
+    if screening.trial is not None:
+        facts["treatment"] = screening.trial.numbers
     numbers = equal_rows(facts)
     if numbers.max() + 1 < len(numbers):
         numbers = equal_rows(pd.DataFrame({"facts": numbers, "features": equal_rows(screening.frame)}))

@@ -19,9 +19,12 @@ from ..modelling.signal import NO_SIGNAL
 from .backtest import Backtest
 from .campaign import Campaign
 from .drivers import Driver
-from .mailing import EARLIER, OPEN, Audience, Policy
-from .scoring import SavedModel, Scored
+from .mailing import EARLIER, OPEN, OUTSIDE, Audience
+from .policy import Cost, Policy
+from .scored import Scored
+from .scoring import SavedModel
 from .storage import model_bytes
+from .trial import NO_DIFFERENCE, TrialBacktest
 
 # %% ../../nbs/07_studies/08_plan.ipynb #89558f11
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Facts:
     data: str
     simulated: bool
     outcome: str
+    counts_staying: bool
+    treatment: str | None
     id: str | None
     as_of: str | None
     as_of_source: str | None
@@ -54,7 +59,7 @@ class Facts:
 class Outlook:
     """What a list costs and brings under one policy."""
 
-    cost: float
+    cost: Cost
     budget: int | None
     letters: int
     spend: float
@@ -72,13 +77,14 @@ def outlook(backtest: Backtest, second: Audience | None, policy: Policy) -> Outl
     audience = second or backtest.audience
     mailed = audience.decide(policy)[1]
     letters = float(audience.letters @ mailed)
-    spend = policy.cost * letters
-    brings = np.nan_to_num(backtest.amounts if second is None else second.scores)
-    gains = audience.letters * (brings - policy.cost)
+    offers = audience.offers(policy)
+    spend = float(audience.letters[mailed] @ offers.cost[mailed])
+    brings = backtest.brought(offers) if second is None else offers.revenue
+    gains = audience.letters * np.nan_to_num(brings - offers.cost)
     if second is None:
         low, high = backtest.worth(policy).net_profit_interval
     else:
-        low, high = (revenue - spend for revenue in backtest.revenue_range(second.scores[mailed]))
+        low, high = (revenue - spend for revenue in backtest.revenue_range(policy, offers, mailed))
     everyone = float(audience.letters.sum())
     return Outlook(
         cost=policy.cost,
@@ -97,11 +103,13 @@ def outlook(backtest: Backtest, second: Audience | None, policy: Policy) -> Outl
 # %% ../../nbs/07_studies/08_plan.ipynb #29eabf16
 def other_policies(policy: Policy, paying_letters: int) -> list[Policy]:
     """Policies near this one, for a list on which `paying_letters` are worth their cost."""
-    costs = {float(f"{factor * policy.cost:.3g}") for factor in (0.5, 1.5, 2)} | {policy.cost}
+    with_costs = []
+    if not isinstance(policy.cost, str | dict):
+        costs = {float(f"{factor * policy.cost:.3g}") for factor in (0.5, 1.5, 2)} | {policy.cost}
+        with_costs = [replace(policy, cost=cost) for cost in sorted(costs)]
     budgets = {int(float(f"{share * paying_letters:.2g}")) for share in (0.25, 0.5, 0.75)}
-    with_costs = [replace(policy, cost=cost) for cost in sorted(costs)]
     with_budgets = [replace(policy, budget=budget) for budget in [*sorted(budgets - {0}), None]]
-    return list(dict.fromkeys(with_costs + with_budgets))
+    return with_costs + [other for other in with_budgets if other not in with_costs]
 
 # %% ../../nbs/07_studies/08_plan.ipynb #eaa2347b
 OUTPUTS = ("report.html", "mailing.csv", "model.skops", "summary.json")
@@ -117,6 +125,7 @@ class _Findings:
     scored: Scored | None
     validation: Backtest | None
     inputs: list[Path]
+    n_unknown: int
 
     @property
     def campaign(self) -> Campaign:
@@ -132,17 +141,27 @@ class _Findings:
         scale = self.backtest.audience.letters.sum() / max(np.sum(self.scored.audience.standing == OPEN), 1)
         return replace(self.policy, budget=round(self.policy.budget * scale))
 
+    def _findings(self) -> dict[str, Any]:
+        """Whether anything tells people apart and, after a trial, what its control group showed."""
+        if not isinstance(self.backtest, TrialBacktest):
+            informative = self.campaign.informative_
+            return {"informative": True} if informative else {"finding": NO_SIGNAL, "informative": False}
+        trial = self.backtest.findings(self._test_policy())
+        first = {} if trial.tells_people_apart else {"finding": NO_DIFFERENCE}
+        return first | {"informative": trial.tells_people_apart, "trial": asdict(trial)}
+
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What `summary.json` holds."""
         tested = self.backtest.audience
         paying_letters = self._outlook(replace(self.policy, budget=None)).letters
-        summary: dict[str, Any] = {} if self.campaign.informative_ else {"finding": NO_SIGNAL}
-        summary["informative"] = self.campaign.informative_
-        summary["list"] = asdict(self._outlook(self.policy))
+        written = self._outlook(self.policy)
+        summary = self._findings() | {"list": asdict(written)}
         summary |= asdict(self.policy) | asdict(self.facts) | tested.counts()
+        summary["break_even_save_rate"] = self.policy.break_even_save_rate(written.spend, written.revenue)
         summary["earlier_rows"] = int(np.sum(tested.standing == EARLIER))
-        summary["unknown_outcomes"] = int(np.isnan(self.backtest.amounts).sum())
+        summary["unknown_outcomes"] = self.n_unknown
+        summary["outside_trial"] = int(np.sum(tested.standing == OUTSIDE))
         summary["mail_all_letters"] = round(float(tested.letters.sum()))
         summary["test_budget"] = self._test_policy().budget
         summary |= asdict(self.backtest.worth(self._test_policy()))
@@ -171,7 +190,7 @@ class Plan(_Findings):
     model : SavedModel
         The same with all that scoring needs, as `load_model` returns it.
     policy : Policy
-        The cost, the budget and the currency.
+        The cost, the budget, the currency, and what else turns an outcome into a profit.
     """
 
     def mailing(self, table: Any = None, *, mail_only: bool = False, **options: Any) -> pd.DataFrame:
@@ -190,7 +209,8 @@ class Plan(_Findings):
     def explain(self, table: Any, **options: Any) -> pd.DataFrame:
         """Why each row is expected to bring what it is: a `baseline`, and what each column adds, in money.
 
-        A row's figures add up to its `expected_gift`. `as_of` gives the month, as for `mailing`.
+        A row's figures add up to its `expected_gift` or, after a trial, to its `expected_effect`. `as_of`
+        gives the month, as for `mailing`.
         """
         return self.model.explain(table, **options)
 
@@ -208,12 +228,18 @@ class Plan(_Findings):
 
     def report(self, *, whole_page: bool = True) -> str:
         """The report as HTML that needs no other file."""
-        from kdd98.reports.campaign import campaign_report
+        from kdd98.reports.campaign import campaign_report, trial_report
 
         reports = {
             name: step.report_ for name, step in self.campaign.steps_.items() if hasattr(step, "report_")
         }
-        return campaign_report(self.summary, self.backtest.outcome(), reports, whole_page=whole_page)
+        if isinstance(self.backtest, TrialBacktest):
+            return trial_report(
+                self.summary, self.backtest.curves(self.policy), reports, whole_page=whole_page
+            )
+        return campaign_report(
+            self.summary, self.backtest.outcome(self.policy), reports, whole_page=whole_page
+        )
 
     def save(self, folder: PathLike, *, mail_only: bool = False) -> None:
         """Write the report, the list, the model and the summary into a folder, all four or none."""

@@ -15,6 +15,7 @@ from ..core.words import money
 from ..data.months import date_months
 from ..modelling.additive import AdditiveModel
 from .bands import EMPTY, bands, written
+from ..uplift.model import UpliftModel
 
 # %% ../../nbs/07_studies/01d_reasons.ipynb #f8d9a86d
 def in_money(eta_0: float, phi: Floats, mu_0: float, psi: Floats) -> tuple[float, Floats]:
@@ -32,21 +33,46 @@ BASELINE = "baseline"
 
 
 def can_explain(model: Any) -> bool:
-    """Whether both stages of a fitted profit model are sums of contributions."""
+    """Whether a fitted model is an uplift model, or a profit model whose stages are sums of contributions."""
     stages = [getattr(model, "response_", False), getattr(model, "amount_", False)]
-    return all(stage is None or isinstance(stage, AdditiveModel) for stage in stages)
+    is_additive = all(stage is None or isinstance(stage, AdditiveModel) for stage in stages)
+    return is_additive or isinstance(model, UpliftModel)
 
 
-def contributions(model: Any, features: pd.DataFrame, origins: dict[Any, list[Any]]) -> pd.DataFrame:
-    """The baseline, and what each of the user's columns adds to each row's expected amount."""
-    if not can_explain(model):
-        raise ValueError("Only the default model can give its reasons, and this campaign uses another.")
+def _of_expected_amount(model: Any, features: pd.DataFrame) -> tuple[float, Floats]:
     psi = model.amount_.contributions(features)
     if model.response_ is None:  # everyone responds
         baseline, added = in_money(np.inf, np.zeros_like(psi), model.amount_.intercept_, psi)
     else:
         phi = model.response_.contributions(features)
         baseline, added = in_money(model.response_.intercept_, phi, model.amount_.intercept_, psi)
+    if model.refunds_ is None:
+        return baseline, added
+    usual_refund, refunded = _of_expected_amount(model.refunds_, features)
+    return baseline - usual_refund, added - refunded
+
+
+def _of_effect(model: UpliftModel, features: pd.DataFrame, choice: Ints | None) -> tuple[Floats, Floats]:
+    effects = model.traced_effects(features[model.columns_])
+    if choice is None:
+        choice = np.argmax([effect.values for effect in effects], axis=0)
+    added = np.array([effect.added for effect in effects])[choice, np.arange(len(features))]
+    return np.array([effect.typical for effect in effects])[choice], added
+
+
+def contributions(
+    model: Any, features: pd.DataFrame, origins: dict[Any, list[Any]], choice: Ints | None = None
+) -> pd.DataFrame:
+    """The baseline, and what each of the user's columns adds to each row's prediction.
+
+    An uplift model explains the effect of each row's `choice` of treatment, or else its largest effect.
+    """
+    if not can_explain(model):
+        raise ValueError("Only the default model can give its reasons, and this campaign uses another.")
+    is_uplift = isinstance(model, UpliftModel)
+    baseline, added = (
+        _of_effect(model, features, choice) if is_uplift else _of_expected_amount(model, features)
+    )
     columns: dict[Any, Any] = {}
     for feature, values in zip(model.columns_, added.T, strict=True):
         for name in origins[feature]:

@@ -59,6 +59,7 @@ class Roles:
     id: str | None = None
     as_of: str | None = None
     weight: str | None = None
+    treatment: str | None = None
     do_not_contact: list[str] = field(default_factory=list)
     carry: list[str] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
@@ -85,6 +86,7 @@ class Roles:
             outcome=self.outcome and own(self.outcome),
             id=self.id and label(self.id),
             weight=self.weight and own(self.weight),
+            treatment=self.treatment and own(self.treatment),
             do_not_contact=[label(name) for name in self.do_not_contact],
             carry=[label(name) for name in self.carry],
             exclude=[own(name) for name in self.exclude],
@@ -95,10 +97,16 @@ class Roles:
     def read(self, source: Source, outcome_kind: str | None = None) -> tuple[Self, pd.DataFrame]:
         """A table to learn from, and these roles with the identifier filled in if one was found."""
         named = [name for name in source.names if is_named_identifier(name) and name not in self.trust]
-        needed = {self.outcome, self.as_of, self.weight, *self.labels, *named}
+        needed = {self.outcome, self.as_of, self.weight, self.treatment, *self.labels, *named}
         columns = [name for name in source.names if name in needed or name not in self.exclude]
         kinds = dict.fromkeys([*cup_codes(source.names), *named, *self.labels, *self.text], "text")
-        for name, kind in [(self.as_of, None), (self.weight, "number"), (self.outcome, outcome_kind)]:
+        own_kinds = {
+            self.as_of: None,
+            self.weight: "number",
+            self.treatment: "text",
+            self.outcome: outcome_kind,
+        }
+        for name, kind in own_kinds.items():
             if name and kind:
                 kinds[name] = kind
             elif name:
@@ -109,7 +117,7 @@ class Roles:
                 frame[name] = frame[name].astype("category")  # so that no later step reads it as numbers
         if self.id is not None:
             return self, frame
-        taken = [self.outcome, self.as_of, self.weight, *self.do_not_contact, *self.trust]
+        taken = [self.outcome, self.as_of, self.weight, self.treatment, *self.do_not_contact, *self.trust]
         others = frame.drop(columns=[name for name in taken if name in frame])
         found = person_column(others, find_identifiers(others))
         if found is not None and found not in kinds:
@@ -118,7 +126,8 @@ class Roles:
 
     def set_aside(self, names: Iterable[str]) -> dict[str, str]:
         """Those of the columns that the user has kept from the model, each with that reason."""
-        asked = {self.weight, *self.do_not_contact, *self.carry, *self.exclude} - {self.outcome, self.id}
+        asked = {self.weight, *self.do_not_contact, *self.carry, *self.exclude}
+        asked -= {self.outcome, self.id, self.treatment}
         return {name: ON_REQUEST for name in names if name in asked}
 
     def for_screening(self, frame: pd.DataFrame) -> dict[str, Any]:

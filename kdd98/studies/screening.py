@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['IDENTIFIER', 'ON_REQUEST', 'as_names', 'is_column', 'mailing_months', 'Screening', 'screen']
 
-# %% ../../nbs/07_studies/01_screening.ipynb #72ce0410
+# %% ../../nbs/07_studies/01_screening.ipynb #a53a30b1
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -11,8 +11,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..core.advice import option
 from ..core.coding import Ints
 from ..core.frames import listed
+from ..core.words import counted
 from ..cup.schema import is_cup, recognise
 from ..data.months import month_count, row_months
 from ..modelling.splits import Splitter
@@ -20,6 +22,7 @@ from ..preprocessing.cleaner import typed_by_content
 from ..preprocessing.identifiers import find_identifiers, person_column, person_keys, person_numbers
 from ..preprocessing.leaks import RESTATES, find_leaks
 from ..preprocessing.timeline import read_month
+from ..uplift.groups import Trial
 
 # %% ../../nbs/07_studies/01_screening.ipynb #27b36910
 def as_names(given: Any) -> list[Any]:
@@ -59,6 +62,7 @@ class Screening:
 
     `excluded` gives the reason for each other column, and `evidence` the figures behind each leak.
     `stated` is each row's month if the user gave it, and `read` the month that the table shows otherwise.
+    `trial` holds the groups, if the campaign had a control group.
     """
 
     frame: pd.DataFrame
@@ -70,6 +74,7 @@ class Screening:
     cup: bool
     stated: Ints | None
     read: int | None
+    trial: Trial | None = None
 
     @property
     def months(self) -> Ints | None:
@@ -86,6 +91,7 @@ class Screening:
             splitter=self.splitter.take(rows),
             stated=None if months is None else months[rows],
             read=None,
+            trial=None if self.trial is None else self.trial.take(rows),
         )
 
 
@@ -98,12 +104,15 @@ def screen(
     as_of: Any = None,
     exclude: Any = None,
     trust: Any = None,
+    treatment: Any = None,
+    control: Any = None,
 ) -> Screening:
     """Look at a raw table and its outcome `y`, which is an amount if `amounts` says so."""
     trusted = set(_present(trust, frame, "trust"))
     excluded = dict.fromkeys(frame.columns[frame.isna().all()], "empty")
     excluded |= dict.fromkeys(_present(exclude, frame, "exclude"), ON_REQUEST)
     excluded |= dict.fromkeys(_present(id_column, frame, "identify people by"), IDENTIFIER)
+    excluded |= dict.fromkeys(_present(treatment, frame, "take the groups from"), "the treatment")
     if is_column(as_of, frame.columns):
         excluded[as_of] = "the month of the mailing"
     stated = mailing_months(as_of, frame)
@@ -136,6 +145,20 @@ def screen(
     fields = {name: key for name, key in fields.items() if name not in evidence}
     read = read_month(typed, fields)[0] if stated is None else None
     splitter = Splitter.of(typed, people, stated)
+    trial = None
+    if treatment is not None:
+        trial = Trial.of(frame[treatment], control, typed, splitter)
+        _refuse_two_groups(trial, people, stated, treatment)
     return Screening(
-        inputs[typed.columns], excluded, evidence, id_column, people, splitter, cup, stated, read
+        inputs[typed.columns], excluded, evidence, id_column, people, splitter, cup, stated, read, trial
     )
+
+
+def _refuse_two_groups(trial: Trial, people: Ints, months: Ints | None, column: Any) -> None:
+    rows = pd.DataFrame({"person": people, "month": 0 if months is None else months, "group": trial.numbers})
+    if n_repeats := rows.drop_duplicates().duplicated(["person", "month"]).sum():
+        raise ValueError(
+            f"Column {column!r} puts a person into a second group {counted(n_repeats, 'time')}. If the "
+            f"rows are several campaigns, name the column of their months with {option('as_of')}. Otherwise "
+            "leave those people out."
+        )

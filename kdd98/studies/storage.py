@@ -23,6 +23,7 @@ from .drift import profile
 from .foreign import load_safely
 from .format_1 import migrated, with_objects_opened
 from .plain import Writer, restored
+from .policy import Policy
 from .roles import Roles
 from .scoring import SavedModel
 from .screening import as_names
@@ -94,20 +95,24 @@ def _from_bytes(data: bytes) -> SavedModel:
         raise ValueError(f"its format is {content['kdd98_format']}, so it needs a newer kdd98")
     about = json.loads(content["about"])
     model = restored(json.loads(content["model"]), content["arrays"])
-    return SavedModel(model, **about | {"roles": Roles(**about["roles"])}, versions=content["versions"])
+    about["roles"] = Roles(**about["roles"])
+    if about.get("policy"):
+        about["policy"] = Policy(**about["policy"])
+    return SavedModel(model, **about, versions=content["versions"])
 
 
 def model_bytes(saved: SavedModel) -> bytes:
     """The content of a model's file."""
     import skops.io
 
-    about = {name: getattr(saved, name) for name in ("kinds", "profile", "spellings", "currency")}
+    about = {name: getattr(saved, name) for name in ("kinds", "profile", "spellings", "currency", "spread")}
+    about |= {"roles": asdict(saved.roles), "policy": saved.policy and asdict(saved.policy)}
     writer = Writer()
     try:
         content = {
             "kdd98_format": FORMAT_VERSION,
             "versions": {name: version(name) for name in _LIBRARIES},
-            "about": json.dumps(about | {"roles": asdict(saved.roles)}),
+            "about": json.dumps(about),
             "model": json.dumps(writer.plain(saved.model)),
             "arrays": writer.arrays,
         }
