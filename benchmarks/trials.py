@@ -9,6 +9,7 @@ processor time for one fit, without predicting.
 
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 
 from harness import HERE, SHARED, Case, Peer, main, threads
@@ -93,6 +94,40 @@ def on_simulated_trials(fit, effect, seeds=SIMULATED["seeds"]):
         return {"seconds": float(np.mean(seconds)), "lost": float(np.mean(lost)), "best_profit": float(best)}
 
     return job
+
+
+def intervals(effect, is_random, seeds=range(60)):
+    """How often a plan's 95 % intervals hold the truth, and how often it says that people differ."""
+    import numpy as np
+    import pandas as pd
+
+    from kdd98 import plan_campaign, simulate_trial
+
+    cost = SIMULATED["cost"]
+
+    def holds(figures, lines, people):
+        profit = (people["true_effect"] - cost).to_numpy() @ (lines["decision"] == "mail").to_numpy()
+        return figures["profit_low"] - 0.01 <= profit <= figures["profit_high"] + 0.01
+
+    def checked(seed):
+        past, new = (simulate_trial(10_000, effect, seed + offset) for offset in (0, 1_000))
+        if not is_random:  # good customers were less often left alone
+            stays = np.random.default_rng(seed).random(len(past)) < 1 / np.sqrt(past["orders"])
+            past = past[stays | (past["group"] == "letter")]
+        options = {"amount": "spent", "cost": cost, "treatment": "group", "exclude": "true_effect"}
+        plan = plan_campaign(past, score=new, seed=seed, **options)
+        tested = replace(plan, scored=None)
+        everyone = plan.summary["trial"]["rivals"][0]["interval"]
+        return {
+            "tested_list": holds(tested.summary["list"], tested.mailing(), past),
+            "with_budget": holds(tested.what_if(budget=2_000).iloc[0], tested.mailing(budget=2_000), past),
+            "everyone": everyone[0] <= (past["true_effect"] - cost).sum() <= everyone[1],
+            "next_list": holds(plan.summary["list"], plan.mailing(), new),
+            "has_letters": plan.summary["letters"] > 0,
+            "tells_apart": plan.summary["informative"],
+        }
+
+    return lambda: pd.DataFrame(map(checked, seeds)).mean().to_dict() | {"trials": len(seeds)}
 
 
 def ours(X, w, y):
@@ -203,6 +238,13 @@ def case(judge, name, data):
 
 
 if __name__ == "__main__":
-    public = [case(on_public_trial, name, name) for name in TRIALS]
     effects = ("none", "constant", "proportional", "harmful")
-    main([*public, *(case(on_simulated_trials, name, f"simulated, {name}") for name in effects)])
+    cases = [case(on_public_trial, name, name) for name in TRIALS]
+    cases += [case(on_simulated_trials, name, f"simulated, {name}") for name in effects]
+    cases += [
+        Case("Check the intervals", f"simulated, {name}", partial(intervals, name, True)) for name in effects
+    ]
+    cases.append(
+        Case("Check the intervals", "simulated, harmful, not random", partial(intervals, "harmful", False))
+    )
+    main(cases)

@@ -115,12 +115,13 @@ def _forest(frame: pd.DataFrame, outcome: Floats) -> float:
     )
 
 
-def _p_values(frame: pd.DataFrame, outcome: Floats, splitter: Splitter) -> Iterator[float]:
+def _p_values(frame: pd.DataFrame, outcome: Floats, splitter: Splitter, forest: bool) -> Iterator[float]:
     yield from _single_and_together(frame, outcome - outcome.mean(), splitter.groups)
     rows = splitter.one_of_each()
     rows = rows[:: math.ceil(len(rows) / _MOST_ROWS)]
     yield _pairs(frame.iloc[rows], outcome[rows])
-    yield _forest(frame.iloc[rows], outcome[rows])
+    if forest:
+        yield _forest(frame.iloc[rows], outcome[rows])
 
 # %% ../../nbs/06_modelling/05a_signal.ipynb #32ac3c5d
 NO_SIGNAL = "Nothing in this table tells people apart: no column predicts the outcome better than chance."
@@ -128,8 +129,8 @@ _LEVEL = 0.005
 _MOST_CLASSES = 5
 
 
-def tells_apart(frame: pd.DataFrame, y: Any, splitter: Splitter) -> bool:
-    """Whether anything in the table bears on `y` beyond chance."""
+def tells_apart(frame: pd.DataFrame, y: Any, splitter: Splitter, *, forest: bool = True) -> bool:
+    """Whether anything in the table bears on `y` beyond chance. The `forest` is the slowest of the tests."""
     target = pd.Series(np.asarray(y))
     if is_continuous(target.to_numpy()):
         outcomes = [target.rank().to_numpy()]
@@ -140,4 +141,4 @@ def tells_apart(frame: pd.DataFrame, y: Any, splitter: Splitter) -> bool:
     if target.nunique() < 2 or frame.shape[1] == 0:
         return False
     level = _LEVEL / len(outcomes)
-    return any(p < level for outcome in outcomes for p in _p_values(frame, outcome, splitter))
+    return any(p < level for outcome in outcomes for p in _p_values(frame, outcome, splitter, forest))

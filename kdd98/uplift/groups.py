@@ -128,7 +128,7 @@ class Trial:
         shares = np.bincount(numbers) / len(numbers)
         if splitter.is_forward:
             frame = frame.assign(**{"the month of the campaign": pd.Categorical(splitter.months)})
-        if not tells_apart(frame, numbers, splitter):
+        if not tells_apart(frame, numbers, splitter, forest=False):
             return cls(names, numbers, np.tile(shares, (len(numbers), 1)), [])
         _refuse_telling_columns(frame, np.array(names)[numbers], column.name)
         propensities, predictors = _propensities(frame, numbers, splitter)

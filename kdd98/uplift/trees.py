@@ -24,7 +24,7 @@ _SETTINGS = {
     "border_count": 32,
     "early_stopping_rounds": 15,
 }
-_FEATURES_TRIED = 25  # about as many are tried for each question
+_FEATURES_TRIED = 20  # about as many are tried for each question
 
 
 def with_groups(matrix: Matrix, numbers: Any, n_groups: int) -> Matrix:
