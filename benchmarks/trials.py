@@ -16,6 +16,7 @@ from harness import HERE, SHARED, Case, Peer, main, threads
 
 SPLITS = range(5)
 N_BLOCKS = 20
+N_CHECKS = 80
 SIMULATED = {"people": 20_000, "cost": 0.60, "seeds": range(10)}
 # The files, the treatment's column, its two groups, the outcome, and a pattern for what is no feature.
 TRIALS = {
@@ -96,7 +97,7 @@ def on_simulated_trials(fit, effect, seeds=SIMULATED["seeds"]):
     return job
 
 
-def intervals(effect, is_random, seeds=range(60)):
+def intervals(effect, is_random, first_seed):
     """How often a plan's 95 % intervals hold the truth, and how often it says that people differ."""
     import numpy as np
     import pandas as pd
@@ -104,15 +105,16 @@ def intervals(effect, is_random, seeds=range(60)):
     from kdd98 import plan_campaign, simulate_trial
 
     cost = SIMULATED["cost"]
+    seeds = range(first_seed, first_seed + N_CHECKS)
 
     def holds(figures, lines, people):
         profit = (people["true_effect"] - cost).to_numpy() @ (lines["decision"] == "mail").to_numpy()
         return figures["profit_low"] - 0.01 <= profit <= figures["profit_high"] + 0.01
 
     def checked(seed):
-        past, new = (simulate_trial(10_000, effect, seed + offset) for offset in (0, 1_000))
+        past, new = (simulate_trial(10_000, effect, seed + offset) for offset in (0, N_CHECKS))
         if not is_random:  # good customers were less often left alone
-            stays = np.random.default_rng(seed).random(len(past)) < 1 / np.sqrt(past["orders"])
+            stays = np.random.default_rng([seed, 1]).random(len(past)) < 1 / np.sqrt(past["orders"])
             past = past[stays | (past["group"] == "letter")]
         options = {"amount": "spent", "cost": cost, "treatment": "group", "exclude": "true_effect"}
         plan = plan_campaign(past, score=new, seed=seed, **options)
@@ -241,10 +243,8 @@ if __name__ == "__main__":
     effects = ("none", "constant", "proportional", "harmful")
     cases = [case(on_public_trial, name, name) for name in TRIALS]
     cases += [case(on_simulated_trials, name, f"simulated, {name}") for name in effects]
-    cases += [
-        Case("Check the intervals", f"simulated, {name}", partial(intervals, name, True)) for name in effects
-    ]
-    cases.append(
-        Case("Check the intervals", "simulated, harmful, not random", partial(intervals, "harmful", False))
-    )
+    checks = {name: (name, True) for name in effects} | {"harmful, not random": ("harmful", False)}
+    for number, (name, setting) in enumerate(checks.items(), start=1):
+        check = partial(intervals, *setting, first_seed=1_000 * number)
+        cases.append(Case("Check the intervals", f"simulated, {name}", check))
     main(cases)

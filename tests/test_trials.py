@@ -46,7 +46,7 @@ def test_the_curve_ends_at_the_scaled_difference_and_the_random_line_is_exact():
 def test_the_best_rows_have_no_estimate_without_a_control():
     curve = qini_curve([1, 1, 0, 0], [1, 1, 0, 1], [4, 3, 2, 1])
     assert curve.points["people"].tolist() == [3, 4] and not curve.points.isna().any(axis=None)
-    assert "best 2" in curve.note and "no control" in curve.note
+    assert "rank 2" in curve.note and "no control" in curve.note
     with pytest.raises(ValueError, match="both"):
         qini_curve([1, 0], [1, 1], [2, 1])
 

@@ -52,7 +52,8 @@ def output_markdown(output: Any, options: dict[str, str], folder: Path) -> str:
     if "image/png" in data or "image/svg+xml" in data:
         if not label.startswith("fig-"):
             return f"![]({_figure(data, folder)})"
-        return f"![{options['fig-cap']}]({_figure(data, folder)}){{#{options.pop('label')}}}"
+        alternative = f' fig-alt="{options["fig-alt"]}"' if "fig-alt" in options else ""
+        return f"![{options['fig-cap']}]({_figure(data, folder)}){{#{options.pop('label')}{alternative}}}"
     if text := data.get("text/markdown"):
         if text.startswith("|") and label.startswith("tbl-"):
             return f"{text}\n\n: {options['tbl-cap']} {{#{options.pop('label')}}}"

@@ -30,9 +30,9 @@ class Table:
 
 
 def data_file(*names: str) -> Path | None:
-    """The first of the named files that the data folder holds, itself or under `cup98/` or `tables/`."""
+    """The first of the named files that the data folder holds, itself or in one of its usual folders."""
     folder = (ROOT or Path()) / SETTINGS.data
-    paths = (folder / part / name for name in names for part in ("", "cup98", "tables"))
+    paths = (folder / part / name for name in names for part in ("", "cup98", "tables", "trials"))
     return next((path for path in paths if path.is_file()), None)
 
 # %% ../../nbs/09_book/02_tables.ipynb #69368a4f

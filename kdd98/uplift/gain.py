@@ -43,7 +43,7 @@ def _curve(totals: pd.DataFrame, gain: pd.Series) -> GainCurve:
     if not has_both.all():
         last = totals[~has_both].iloc[-1]
         lacking = "control" if last["controls"] == 0 else "treated person"
-        note = f"There is no estimate for the best {last['people']:,.0f}, because they include no {lacking}."
+        note = f"There is no estimate down to rank {last['people']:,.0f}, as there is no {lacking} that high."
     return GainCurve(points, float(area), note)
 
 # %% ../../nbs/08a_uplift/03_gain.ipynb #8128319f
