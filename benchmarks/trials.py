@@ -214,7 +214,7 @@ def x_learner(X, w, y):
     from causalml.inference.meta import BaseXRegressor
 
     learner = BaseXRegressor(small_booster())
-    learner.fit(X, w, y, p=np.full(len(y), w.mean()))
+    learner.fit(X, treatment=w, y=y, p=np.full(len(y), w.mean()))
     return lambda rows: learner.predict(rows, p=np.full(len(rows), w.mean())).ravel()
 
 

@@ -52,7 +52,7 @@ def detectable_effect(variance: float, n_treated: int, n_controls: int) -> float
 class Holdout:
     """The people held out of a list, and the smallest effects that they can show, for each person.
 
-    An effect is None if a group is empty. The one in money is also None if the spread is not known.
+    Amounts are before any margin. An effect is None if a group is empty. The one in money is also None if the spread is not known.
     """
 
     people: int
@@ -61,6 +61,7 @@ class Holdout:
     detectable_response: float | None = None
     detectable_amount: float | None = None
     break_even_amount: float | None = None
+    break_even_response: float | None = None
 
     @classmethod
     def of(
@@ -80,10 +81,12 @@ class Holdout:
         figures = offers.figures[mailed]
         rate = float(figures["probability"].mean())
         mean = float(figures["expected_gift"].mean())
-        variance = None
+        cost = float(offers.cost[mailed].mean())
+        variance = break_even_response = None
         if policy.value is not None:
             values = offers.scale[mailed] / policy.kept_share
             variance = float(np.mean(figures["probability"] * values**2)) - mean**2
+            break_even_response = cost / float(policy.margin * values.mean())
         elif spread is not None and rate > 0:
             variance = mean**2 * (spread / rate - 1)
         return cls(
@@ -92,5 +95,6 @@ class Holdout:
             seed=seed,
             detectable_response=detectable_effect(rate * (1 - rate), *sizes),
             detectable_amount=None if variance is None else detectable_effect(max(variance, 0), *sizes),
-            break_even_amount=float(offers.cost[mailed].mean()) / policy.margin,
+            break_even_amount=cost / policy.margin,
+            break_even_response=break_even_response,
         )

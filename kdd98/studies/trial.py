@@ -21,11 +21,17 @@ from ..uplift.gain import GainCurve, gain_curve
 # %% ../../nbs/08a_uplift/08_judging.ipynb #1ce3a1ad
 @dataclass(frozen=True)
 class Group:
-    """A group of the trial, its tested people, and their mean outcome in money."""
+    """A group of the trial, its tested people, their response rate, and their mean outcome in money.
+
+    `effect` is the revenue that contacting one person in this way adds, after the margin.
+    """
 
     name: str
     people: int
+    response: float
     mean: float
+    effect: float
+    effect_interval: list[float]
 
 
 @dataclass(frozen=True)
@@ -53,13 +59,13 @@ class TrialFindings:
 
 # %% ../../nbs/08a_uplift/08_judging.ipynb #4a375e7e
 def close_call_error(distances: Floats, scores: Floats, weights: Floats) -> float:
-    """The added standard error, from each row's `distances` to the end of the list and its `scores`."""
+    """The added standard error, from each row's `scores` and its `distances` from another decision."""
     error = np.linalg.norm(weights * (scores - np.average(scores, weights=weights))) / weights.sum()
     if error == 0:
         return 0.0
     between_folds = error / 2  # how much the folds' estimates of a common effect differ
-    density = weights @ np.exp(-((distances / between_folds) ** 2) / 2) / (between_folds * np.sqrt(2 * np.pi))
-    return float(density * error**2)
+    in_doubt = 2 * weights @ np.exp(-((distances / between_folds) ** 2) / 2) / np.sqrt(2 * np.pi)
+    return float(in_doubt * error)
 
 
 def widened(total: float, interval: list[float], error: float) -> list[float]:
@@ -72,7 +78,7 @@ def widened(total: float, interval: list[float], error: float) -> list[float]:
 # %% ../../nbs/08a_uplift/08_judging.ipynb #99b8fbc8
 NO_DIFFERENCE = (
     "This trial cannot tell people apart: those with a higher predicted effect did not clearly show one. "
-    "The list rests mostly on an effect that is common to all."
+    "The predictions rest mostly on an effect that is common to all."
 )
 _FEWEST_TO_MEASURE_ON = 1_000
 
@@ -120,7 +126,7 @@ class TrialBacktest(Backtest):
         ]
         letters = np.bincount(offers.choice, self.audience.letters * mailed, len(self.names) - 1)
         return TrialFindings(
-            groups=[self._group(k, offers.scale / policy.kept_share) for k in range(len(self.names))],
+            groups=[self._group(k, policy) for k in range(len(self.names))],
             adjusted_for=self.adjusted_for,
             tells_people_apart=self._tells_people_apart(policy),
             letters={
@@ -160,13 +166,15 @@ class TrialBacktest(Backtest):
 
     def _close_call_error(self, policy: Policy) -> float:
         rows = self.audience.letters > 0
-        if not rows.any():
-            return 0.0
         offers = self.audience.offers(policy)
-        end = offers.profit[rows & ~self.audience.decide(policy)[1]].max(initial=0)
-        return close_call_error(
-            offers.profit[rows] - end, self.brought(offers)[rows], self.audience.letters[rows]
-        )
+        mailed = self.audience.decide(policy)[1]
+        distances = np.abs(offers.profit - offers.profit[rows & ~mailed].max(initial=0))
+        for k in range(len(self.names) - 1):
+            to_other_treatment = offers.profit - self.audience.offers(policy, k).profit
+            distances = np.where(
+                mailed & (offers.choice != k), np.minimum(distances, to_other_treatment), distances
+            )
+        return close_call_error(distances[rows], self.brought(offers)[rows], self.audience.letters[rows])
 
     def _gains(self, offers: Offers, mailed: Mask) -> Floats:
         return np.where(mailed, self.audience.letters * (self.brought(offers) - offers.cost), 0)
@@ -189,16 +197,23 @@ class TrialBacktest(Backtest):
         common = max(each, key=lambda offers: np.nansum(self.audience.letters * offers.profit))
         return common, common.figures["expected_gift"].to_numpy() * policy.kept_share - common.cost
 
-    def _group(self, number: int, value: Floats) -> Group:
-        weights = self.audience.letters * (self.numbers == number)
-        total = np.nansum(weights * self.outcomes * value)
-        return Group(self.names[number], round(float(weights.sum())), round(total / max(weights.sum(), 1), 6))
+    def _group(self, number: int, policy: Policy) -> Group:
+        offers = self.audience.offers(policy, max(number - 1, 0))
+        letters = self.audience.letters
+        own = letters * (self.numbers == number)
+        response, mean = (
+            round(float(np.nansum(own * outcomes) / own.sum()), 6)
+            for outcomes in (self.outcomes > 0, self.outcomes * offers.scale / policy.kept_share)
+        )
+        added = np.nan_to_num(letters * self.brought(offers)) if number else np.zeros(len(letters))
+        effect, *ends = (
+            round(float(total / letters.sum()), 6) for total in (added.sum(), *self.interval(added))
+        )
+        return Group(self.names[number], round(float(own.sum())), response, mean, effect, ends)
 
     def _tells_people_apart(self, policy: Policy) -> bool:
         each = [self.audience.offers(policy, k) for k in range(len(self.names) - 1)]
         weights = self.audience.letters
-        if not weights.any():
-            return False
         predicted = pd.Series(np.mean([offers.revenue for offers in each], axis=0)).where(weights > 0)
         measured = np.nan_to_num(np.mean([self.brought(offers) for offers in each], axis=0))
         places = (predicted.rank(pct=True) - 0.5).fillna(0).to_numpy()

@@ -106,6 +106,7 @@ def _refuse_no_overlap(propensities: Floats, shares: Floats, names: list[str], c
 
 # %% ../../nbs/08a_uplift/02_groups.ipynb #3c4219a7
 _FEWEST_IN_GROUP = 30
+_BALANCING_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,17 @@ class Trial:
         propensities, predictors = _propensities(frame, numbers, splitter)
         _refuse_no_overlap(propensities, shares, predictors, column.name)
         return cls(names, numbers, np.maximum(propensities, _LEAST_PROPENSITY * shares), predictors)
+
+    def balanced(self, weights: Floats) -> Self:
+        """The same trial, with propensities whose weighted means are the groups' weighted shares."""
+        totals = np.bincount(self.numbers, weights, len(self.names))
+        if not totals.all():
+            raise ValueError(f"Nobody who counts is left in the group {self.names[totals.argmin()]!r}.")
+        propensities = self.propensities
+        for _ in range(_BALANCING_ROUNDS):
+            propensities = propensities * totals / (weights @ propensities)
+            propensities /= propensities.sum(axis=1, keepdims=True)
+        return replace(self, propensities=propensities)
 
     def take(self, rows: Any) -> Self:
         """The same trial for some of the rows."""

@@ -110,6 +110,7 @@ class _LearningUplift:
 
     def fit(self, frame: pd.DataFrame, amounts: Floats, weights: Floats, groups: Ints, trial: Trial) -> Self:
         """Learn from a trial. Rows with the same number in `groups` are one person's."""
+        trial = trial.balanced(weights)
         self.columns_ = frame.columns.tolist()
         self.treatments_ = trial.names[1:]
         self.shares_ = np.bincount(trial.numbers, weights, len(trial.names))[1:] / weights.sum()
