@@ -52,7 +52,8 @@ def detectable_effect(variance: float, n_treated: int, n_controls: int) -> float
 class Holdout:
     """The people held out of a list, and the smallest effects that they can show, for each person.
 
-    Amounts are before any margin. An effect is None if a group is empty. The one in money is also None if the spread is not known.
+    Amounts are before any margin. An effect is None if a group is empty. The one in money
+    is also None if the spread is not known.
     """
 
     people: int
