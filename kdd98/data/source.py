@@ -301,6 +301,10 @@ class Source:
             yield from _typed_blocks(
                 partial(_cells, self.file, spelt, kinds, size, self._notes.add), kinds, reader
             )
+        for evidence in (reader.decimal, reader.dayfirst):
+            for name in spelt.values():
+                if (choice := evidence.known(name)) is not None:
+                    self.spellings[name] = self.spellings.get(name, {}) | {evidence.key: choice}
         self._keep_findings(reader, spelt.values())
 
     def _keep_findings(self, reader: ValueReader, names: Iterable[str]) -> None:

@@ -76,14 +76,15 @@ class LargeAmounts:
 
 
 def tamed(days: pd.DataFrame, large: Floats) -> pd.DataFrame:
-    """The days with absurd amounts brought down to each person's `large` one, and marked `absurd`."""
+    """The days with absurd amounts brought down to each person's `large` one, by their `excess`."""
     person = days["person"].to_numpy()
     amounts = days["amount"].to_numpy()
     limit = large[person]
     is_huge = abs(amounts) > _ABSURD * limit
     n_huge = np.bincount(person[is_huge & (amounts > 0)], minlength=len(large))
     is_absurd = is_huge & (n_huge < _HABIT)[person]
-    return days.assign(amount=np.where(is_absurd, amounts.clip(-limit, limit), amounts), absurd=is_absurd)
+    kept = np.where(is_absurd, amounts.clip(-limit, limit), amounts)
+    return days.assign(amount=kept, excess=amounts - kept)
 
 # %% ../../nbs/08b_ledger/05_days.ipynb #0d170106
 def outcomes(days: pd.DataFrame, n_people: int) -> pd.DataFrame:

@@ -22,11 +22,13 @@ from ..core.coding import Ints
 from ..core.files import clean_exit
 from ..core.running import progress, thread_count
 from ..core.words import counted
-from ..data.source import Source, Spellings
+from ..data.source import Source, Spellings, find_column
+from ..data.values import CALENDAR_DAY
 from .days import BEGINNING, LargeAmounts, between, outcomes, size_counts, tamed
 from .history import category_shares, mailing_features, payment_features
-from .lines import MILLIONTHS, LedgerColumns, LineReader
-from .periods import Span, day_text
+from .lines import MILLIONTHS, LedgerColumns, LineReader, blocks_with_ids
+from .people import NOBODY
+from .periods import Span, day_numbers, day_text
 
 # %% ../../nbs/08b_ledger/07_ledger.ipynb #f95afd43
 _PART_PEOPLE = 2**15
@@ -177,12 +179,39 @@ class Ledger(_Parts):
     def span(self, before: int | None = None) -> Span:
         """The span of all lines, or of those before a day."""
         lines = self.by_day["lines"]
-        if before is not None and before <= lines.index[0]:
-            raise ValueError(
-                f"{self.source.name} has no line before {day_text(before)}: it runs from "
-                f"{day_text(lines.index[0])} to {day_text(lines.index[-1])}. Give a later {option('as_of')}."
-            )
         return Span.of(lines if before is None else lines[lines.index < before])
+
+    def cutoff(self, given: int | None) -> int:
+        """The cut-off that was given, or else the day after the ledger ends."""
+        days = self.by_day.index
+        if given is None:
+            last = self.span().last
+            if later := int(self.by_day["lines"][days > last].sum()):
+                self.source.note(
+                    f"taken to end on {day_text(last)}, because the time from then to {day_text(days[-1])} "
+                    f"has only {counted(later, 'line')}. To use them, give {option('as_of')}."
+                )
+            return last + 1
+        if given <= days[0]:
+            raise ValueError(
+                f"{self.source.name} has no line before {day_text(given)}: it runs from "
+                f"{day_text(days[0])} to {day_text(days[-1])}. Give a later {option('as_of')}."
+            )
+        return given
+
+    def refuse_stale(self, cutoff: int, days_allowed: int = 0) -> None:
+        """Refuse a cut-off that lies so long after the last line that everyone would seem to have left."""
+        days = self.by_day.index
+        last = int(days[days < self.cutoff(cutoff)][-1])
+        if self.span().last < cutoff and cutoff - last > max(self.span(cutoff).pause, days_allowed):
+            raise ValueError(
+                f"The lines of {self.source.name} end on {day_text(last)}, so by {day_text(cutoff)} everyone "
+                f"would seem to have lapsed. Export it again, or give {option('as_of', day_text(last + 1))}."
+            )
+
+    def outcomes(self, people: Ints, start: int, stop: int) -> pd.DataFrame:
+        """What each of the people did from `start` to the day before `stop`."""
+        return self.rows(people, lambda part, at: part.outcomes(people[at], start, stop))
 
     def commonest_categories(self, people: Ints, cutoff: Any) -> list[str]:
         """The categories that the people bought from on the most days before their cut-offs."""
@@ -209,6 +238,18 @@ class Ledger(_Parts):
         return self.rows(
             people, lambda part, at: part.features(people[at], cutoffs[at], period_days, numbered)
         )
+
+    def read_mailings(self, source: Source, date: str) -> None:
+        """Add a table with a row for each time that someone was contacted."""
+        id = find_column(self.columns.id, source, " Give the identifier the name that it has in the ledger.")
+        blocks = blocks_with_ids(source, id, {date: "date"}, {date: CALENDAR_DAY})
+        table = pd.concat(blocks)
+        dated = table.dropna()
+        people = self.people.join(dated[id], source)
+        if lacking := len(table) - np.sum(people != NOBODY):
+            source.note(f"left out {counted(lacking, 'row')} without {id!r} or {date!r}.")
+        mailings = pd.DataFrame({"person": people, "day": day_numbers(dated[date])})[people != NOBODY]
+        self.mailings = mailings.sort_values(["person", "day"], ignore_index=True)
 
     @cached_property
     def counts(self) -> dict[str, int]:
