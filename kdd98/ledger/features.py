@@ -46,7 +46,7 @@ def _mailing_date(source: Source, recipe: Recipe) -> str:
     dates = [name for name, column in source.read(others, {}).items() if is_date(column)]
     if len(dates) != 1:
         raise ValueError(
-            f"{source.name} needs one column with the day of each mailing, and has {listed(dates) or 'none'}. "
+            f"{source.name} needs one column of the mailings' dates, and has {listed(dates) or 'none'}. "
             f"Name it with {option('mailing_date')}."
         )
     return dates[0]

@@ -51,9 +51,7 @@ def _checked_span(ledger: Ledger, cutoff: int, horizon: Horizon) -> Span:
     if length >= needed:
         has = f"no line between {day_text(span.holes[-1][0])} and {day_text(span.holes[-1][1])}"
         length = cutoff - span.holes[-1][1]
-    shorter = (
-        f", or give a shorter horizon, such as {option('horizon', f'{length // 2}d')}" if length > 1 else ""
-    )
+    shorter = f", or look less far, as with {option('horizon', f'{length // 2}d')}" if length > 1 else ""
     raise ValueError(
         f"A forecast for {horizon} needs at least {needed:,} days of history: one whole period to learn "
         f"from, and some time before it. But {ledger.source.name} has {has}. Export more lines{shorter}."
@@ -72,8 +70,8 @@ def _learner(ledger: Ledger, known: Ints, cutoff: int, horizon: Horizon, span: S
     start = recent_cutoffs(cutoff, horizon, span)[0]
     if not learner.features(start)["active_days"].any():
         raise ValueError(
-            f"Nobody in {ledger.source.name} has a positive {ledger.columns.amount!r} before {day_text(start)}. "
-            "Payments must be above 0, and refunds below."
+            f"Nobody in {ledger.source.name} has a positive {ledger.columns.amount!r} before "
+            f"{day_text(start)}. Payments must be above 0, and refunds below."
         )
     return learner
 
@@ -167,7 +165,7 @@ def _saved_model(
     table = pd.DataFrame() if contacts is None else contacts.table
     kinds = {name: kind_of(column) for name, column in table.items()}
     spellings = {name: contacts.source.spellings[name] for name in table} if contacts else {}
-    return SavedModel(model, kinds, profile(table), Roles(id=recipe.id), spellings, currency)
+    return SavedModel(model, kinds, profile(table) if kinds else {}, Roles(id=recipe.id), spellings, currency)
 
 # %% ../../nbs/08b_ledger/16_forecasting.ipynb #bc4770d2
 def _forecast(
