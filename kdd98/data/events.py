@@ -26,8 +26,9 @@ class Events:
 
     def total(self, values: Any) -> Floats:
         """Each person's sum. Of truth values, that is a count."""
-        known = np.where(np.isnan(values), 0, values)
-        return np.bincount(self.owner, known, self.n_people).astype(float)
+        if values.dtype.kind == "f" and np.isnan(values).any():
+            values = np.where(np.isnan(values), 0, values)
+        return np.bincount(self.owner, values, self.n_people).astype(float, copy=False)
 
     def mean(self, values: Floats) -> Floats:
         """Each person's mean."""

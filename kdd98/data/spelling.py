@@ -150,6 +150,9 @@ _FIRST_DAYS = np.array(["1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01"],
 
 def is_placeholder(dates: Reading) -> Mask:
     """Which dates stand for "none", or lie outside the years 1678 to 2261, which every date type can hold."""
+    years = np.array([dates.min(), dates.max()] if len(dates) else [], dtype="datetime64[Y]")
+    if ((years > np.datetime64("1900")) & (years < np.datetime64("2262"))).all():
+        return np.zeros(len(dates), dtype=bool)
     days = dates.astype("datetime64[D]")
     return (days < np.datetime64("1678")) | (days >= np.datetime64("2262")) | np.isin(days, _FIRST_DAYS)
 

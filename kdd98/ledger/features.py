@@ -84,6 +84,7 @@ def note_absurd(ledger: Ledger, people: Ints, cutoff: Any) -> int:
     cutoffs = np.broadcast_to(cutoff, len(people))
     absurd = []
     for places, part in ledger.parts(people):
+        places = places[np.isin(people[places], part.large.suspects(part.days, cutoffs))]
         days = part.days_before(people[places], cutoffs[places])
         days = days[days["excess"] != 0]
         absurd.append(days.assign(person=people[places][days["person"]]))

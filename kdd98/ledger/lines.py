@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -72,7 +73,7 @@ class LedgerColumns:
 
 # %% ../../nbs/08b_ledger/04_lines.ipynb #78369129
 MILLIONTHS = 1e6
-_LARGEST_AMOUNT = 9e12  # its millionths still fit in 64 bits
+_LARGEST_AMOUNT = 1e15  # so that no sum of amounts, or of their squares, overflows
 _BLOCK_CELLS = 9_000_000
 
 
@@ -113,7 +114,7 @@ class LineReader:
                 bar.update(len(block))
 
     def _numbered(self, block: pd.DataFrame) -> dict[str, Any]:
-        amounts = np.prod([block[name].to_numpy() for name in self.columns.factors], axis=0)
+        amounts = reduce(np.multiply, [block[name].to_numpy() for name in self.columns.factors])
         has_date = block[self.columns.date].notna().to_numpy()
         is_usable = has_date & np.isfinite(amounts)
         self.counts["without_date"] += int(np.sum(~has_date))
@@ -125,7 +126,7 @@ class LineReader:
         lines = {
             "person": self.people.add(block[self.columns.id], days).astype(np.int32),
             "day": days.astype(np.int32),
-            "amount": np.rint(amounts.clip(-_LARGEST_AMOUNT, _LARGEST_AMOUNT) * MILLIONTHS).astype(np.int64),
+            "amount": np.rint(amounts.clip(-_LARGEST_AMOUNT, _LARGEST_AMOUNT) * MILLIONTHS),
         }
         if self.columns.category:
             lines["category"] = self._category_numbers(block[self.columns.category]).astype(np.int32)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..core.coding import Ints
 from ..core.frames import listed
@@ -24,12 +25,19 @@ _NO_IDENTIFIER = r"(?i)nan|none|null|n/a|\\N|<na>|\(blank\)"
 
 
 def _keys(ids: Any) -> Any:
-    """A key for each identifier, which is 0 if it names nobody."""
+    """A key for each identifier, which is 0 if it names nobody. Whole numbers are quicker to hash."""
     ids = pd.Series(ids)
-    if ids.dtype.kind in "iu":
-        return person_keys(ids)
+    if ids.dtype == np.int64 and ids.between(1, 10**18 - 1).all():
+        return pd.util.hash_array(ids.to_numpy(), categorize=False)
     text = convert_column(ids, "text")
-    return person_keys(text.mask(text.str.fullmatch(_NO_IDENTIFIER)))
+    is_whole = text.str.fullmatch(r"[1-9][0-9]{0,17}").to_numpy()
+    keys = np.empty(len(text), dtype=np.uint64)
+    keys[is_whole] = pd.util.hash_array(
+        pa.array(text[is_whole]).cast(pa.int64()).to_numpy(), categorize=False
+    )
+    others = text[~is_whole]
+    keys[~is_whole] = person_keys(others.mask(others.str.fullmatch(_NO_IDENTIFIER)))
+    return keys
 
 
 def loosely(ids: Any) -> pd.Index:
@@ -75,7 +83,7 @@ class People:
         seen = seen[seen["day"] == self.first_day[seen["person"]]]
         if len(seen) > len(self.keys):
             seen = seen.sort_values("id", key=lambda ids: ids.astype("str")).drop_duplicates("person")
-        return pd.Index(seen.sort_values("person")["id"]).rename(None)
+        return pd.Index(seen.sort_values("person", kind="stable")["id"]).rename(None)
 
     def known_before(self, day: int) -> Ints:
         """The people who have a line before the day, in the order of their identifiers."""

@@ -7,7 +7,9 @@ __all__ = ['YEAR', 'day_numbers', 'day_text', 'cutoff_days', 'cutoff_day', 'Hori
 # %% ../../nbs/08b_ledger/02_periods.ipynb #a815b379
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +22,8 @@ from ..data.values import CALENDAR_DAY, convert_column
 # %% ../../nbs/08b_ledger/02_periods.ipynb #c5ad0afd
 def day_numbers(dates: pd.Series) -> Ints:
     """The day of each date. None may be missing."""
-    return dates.to_numpy().astype("datetime64[D]").astype(np.intp)
+    ticks_a_day = np.timedelta64(1, "D") // np.timedelta64(1, dates.dt.unit)
+    return dates.to_numpy(f"datetime64[{dates.dt.unit}]").view(np.int64) // ticks_a_day
 
 
 def day_text(day: Any) -> str:
@@ -38,6 +41,8 @@ def cutoff_days(dates: pd.Series) -> Ints:
 
 def cutoff_day(as_of: Any) -> int:
     """The day of one cut-off."""
+    with suppress(ValueError):  # the usual spelling needs no search among all others
+        return (date.fromisoformat(str(as_of)) - date(1970, 1, 1)).days
     try:
         return int(cutoff_days(pd.Series([as_of]))[0])
     except ValueError:

@@ -4,15 +4,15 @@
 __all__ = ['Part', 'Ledger', 'open_ledger']
 
 # %% ../../nbs/08b_ledger/07_ledger.ipynb #21c6b142
-import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -20,62 +20,65 @@ import pyarrow as pa
 from ..core.advice import option
 from ..core.coding import Ints
 from ..core.files import clean_exit
-from ..core.running import progress, thread_count
+from ..core.running import progress
 from ..core.words import counted
+from ..data.events import Events
 from ..data.source import Source, Spellings, find_column
 from ..data.values import CALENDAR_DAY
-from .days import BEGINNING, LargeAmounts, between, outcomes, size_counts, tamed
+from kdd98.ledger.days import (
+    BEGINNING,
+    LargeAmounts,
+    add_up_days,
+    add_up_purchases,
+    between,
+    outcomes,
+    size_counts,
+    tamed,
+)
 from .history import category_shares, mailing_features, payment_features
-from .lines import MILLIONTHS, LedgerColumns, LineReader, blocks_with_ids
+from .lines import LedgerColumns, LineReader, blocks_with_ids
 from .people import NOBODY
 from .periods import Span, day_numbers, day_text
 
-# %% ../../nbs/08b_ledger/07_ledger.ipynb #f95afd43
-_PART_PEOPLE = 2**15
-_DAYS = f"""
-    SELECT person, day,
-        sum(amount)::DOUBLE / {MILLIONTHS} AS amount,
-        sum(greatest(-amount, 0))::DOUBLE / {MILLIONTHS} AS refunded,
-        count(CASE WHEN amount > 0 THEN 1 END)::INTEGER AS paid_lines,
-        count(CASE WHEN amount < 0 THEN 1 END)::INTEGER AS refund_lines,
-        count(*)::INTEGER AS lines
-    FROM lines WHERE person BETWEEN ? AND ? GROUP BY person, day ORDER BY person, day"""
-_PURCHASES = f"""
-    SELECT person, day, category, sum(amount)::DOUBLE / {MILLIONTHS} AS paid
-    FROM lines WHERE person BETWEEN ? AND ? AND amount > 0
-    GROUP BY person, day, category ORDER BY person, day, paid"""
+# %% ../../nbs/08b_ledger/07_ledger.ipynb #74b8f07b
+_MOST_LINES_IN_MEMORY = 5_000_000
+_N_PARTS = 64
 
 
-@contextmanager
-def _database() -> Iterator[Any]:
-    """A database that uses no network, and leaves no file behind."""
-    with clean_exit(), TemporaryDirectory(prefix="kdd98-") as folder:
-        config: dict[str, Any] = {
-            "threads": thread_count(),
-            "memory_limit": f"{1_000 + 100 * thread_count()}MB",
-            "temp_directory": folder,
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-        }
-        try:
-            with duckdb.connect(config=config) as connection:
-                connection.execute("SET enable_progress_bar = false")
-                yield connection
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            cause = str(error).partition("\n")[0]
-            raise OSError(
-                f"The ledger does not fit ({cause}). Set TMPDIR to a folder with more room."
-            ) from None
+def _write_parts(blocks: Iterable[pa.Table], folder: Path) -> list[Path]:
+    paths = [folder / f"lines_{number}.arrow" for number in range(_N_PARTS)]
+    with ExitStack() as stack:
+        files = [stack.enter_context(pa.OSFile(str(path), "wb")) for path in paths]
+        writers: list[Any] = []
+        for block in blocks:
+            writers = writers or [stack.enter_context(pa.ipc.new_file(file, block.schema)) for file in files]
+            numbers = (block["person"].to_numpy() % _N_PARTS).astype(np.uint8)
+            dealt = block.take(np.argsort(numbers, kind="stable"))
+            ends = np.bincount(numbers, minlength=_N_PARTS).cumsum()
+            for writer, start, stop in zip(writers, [0, *ends[:-1]], ends, strict=True):
+                writer.write_table(dealt[start:stop])
+    return paths
 
 
-def _store(connection: Any, reader: LineReader) -> None:
-    for number, lines in enumerate(reader.blocks()):
-        block = pa.table(lines)
-        if len(reader.people.keys) > _PART_PEOPLE:
-            block = block.take(np.argsort((lines["person"] // _PART_PEOPLE).astype(np.uint16), kind="stable"))
-        connection.register("block", block)
-        connection.execute("INSERT INTO lines FROM block" if number else "CREATE TABLE lines AS FROM block")
-        connection.unregister("block")
+def _taken(path: Path) -> pa.Table:
+    """The content of a file, which is then deleted."""
+    with pa.OSFile(str(path)) as file:
+        table = pa.ipc.open_file(file).read_all()
+    path.unlink()
+    return table
+
+
+def _dealt(reader: LineReader, stack: ExitStack) -> tuple[Iterable[pa.Table], Path | None]:
+    """The lines of each part, and the temporary folder if one was needed. The stack removes it."""
+    blocks = map(pa.table, reader.blocks())
+    first = []
+    for block in blocks:
+        first.append(block)
+        if reader.counts["lines"] > _MOST_LINES_IN_MEMORY:
+            stack.enter_context(clean_exit())
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="kdd98-")))
+            return map(_taken, _write_parts(chain(first, blocks), folder)), folder
+    return [pa.concat_tables(first)], None
 
 # %% ../../nbs/08b_ledger/07_ledger.ipynb #e940e1bd
 @dataclass(frozen=True)
@@ -112,49 +115,57 @@ class Part:
         )
         return outcomes(days, len(people))
 
-# %% ../../nbs/08b_ledger/07_ledger.ipynb #e44adafa
-_MOST_LINES_KEPT = 5_000_000
+# %% ../../nbs/08b_ledger/07_ledger.ipynb #23ea8bd1
 _MOST_CATEGORIES = 30
+
+
+def _tally(days: pd.DataFrame) -> pd.DataFrame:
+    """For each day of the calendar, its lines of each kind and its number of people."""
+    places, calendar = pd.factorize(days["day"].to_numpy())
+    events = Events(places, len(calendar))
+    sums = {name: events.total(days[name].to_numpy()) for name in ("lines", "paid_lines", "refund_lines")}
+    return pd.DataFrame(sums | {"people": events.total(places >= 0)}, calendar)
 
 
 class _Parts:
     """The parts of a ledger."""
 
-    def __init__(self, connection: Any, reader: LineReader) -> None:
+    def __init__(self, reader: LineReader, parts: Iterable[pa.Table], folder: Path | None) -> None:
         self.source = reader.source
         self.columns = reader.columns
         self.people = reader.people
         self.mailings: pd.DataFrame | None = None
-        self._connection = connection
         self._reader = reader
-        self._kept: dict[tuple[str, int], pd.DataFrame] = {}
+        self._folder = folder
+        self._tables: dict[str, pd.DataFrame] = {}
         sizes = []
         tallies = []
-        for number in progress(range(math.ceil(len(self.people.keys) / _PART_PEOPLE)), "Adding up the days"):
-            days = self._table(_DAYS, number)
+        for number, part in enumerate(progress(parts, "Adding up the days", total=_N_PARTS)):
+            lines = {name: part[name].to_numpy() for name in part.column_names}
+            days = add_up_days(lines)
+            self._put(f"days_{number}", days)
+            if self.columns.category:
+                self._put(f"purchases_{number}", add_up_purchases(lines))
             sizes.append(size_counts(days))
-            tallies.append(
-                days[["lines", "paid_lines", "refund_lines"]].assign(days=1).groupby(days["day"]).sum()
-            )
+            tallies.append(_tally(days))
         self.large = LargeAmounts.of(pd.concat(sizes))
         self.by_day = pd.concat(tallies).groupby(level=0).sum()
 
-    def _table(self, query: str, number: int) -> pd.DataFrame:
-        if (query, number) in self._kept:
-            return self._kept[query, number]
-        bounds = [number * _PART_PEOPLE, (number + 1) * _PART_PEOPLE - 1]
-        table = pd.DataFrame(self._connection.execute(query, bounds).fetchnumpy(), copy=False)
-        table["day"] = table["day"].astype(np.intp)
-        if self._reader.counts["lines"] <= _MOST_LINES_KEPT:
-            self._kept[query, number] = table
-        return table
+    def _put(self, name: str, table: pd.DataFrame) -> None:
+        if self._folder is None:
+            self._tables[name] = table
+        else:
+            table.to_feather(self._folder / name)
+
+    def _get(self, name: str) -> pd.DataFrame:
+        return self._tables[name] if self._folder is None else pd.read_feather(self._folder / name)
 
     def parts(self, people: Ints) -> Iterator[tuple[Ints, Part]]:
         """Each part that holds some of the people, with their positions in `people`."""
-        numbers = people.clip(0) // _PART_PEOPLE
-        for number in progress(np.unique(numbers).tolist() or [0], "Reading the histories"):
-            purchases = self._table(_PURCHASES, number) if self.columns.category else None
-            part = Part(self._table(_DAYS, number), purchases, self.mailings, self.large)
+        numbers = people % (1 if self._folder is None else _N_PARTS)
+        for number in progress(np.flatnonzero(np.bincount(numbers)), "Reading the histories"):
+            purchases = self._get(f"purchases_{number}") if self.columns.category else None
+            part = Part(self._get(f"days_{number}"), purchases, self.mailings, self.large)
             yield np.flatnonzero(numbers == number), part
 
     def rows(self, people: Ints, make: Callable[[Part, Ints], pd.DataFrame]) -> pd.DataFrame:
@@ -170,7 +181,11 @@ class _Parts:
             days.append(part.days[part.days["person"].isin(people[places])])
             if part.purchases is not None:
                 purchases.append(part.purchases[part.purchases["person"].isin(people[places])])
-        return Part(pd.concat(days), pd.concat(purchases) if purchases else None, self.mailings, self.large)
+        return Part(_in_order(days), _in_order(purchases) if purchases else None, self.mailings, self.large)
+
+
+def _in_order(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables).sort_values("person", kind="stable")
 
 # %% ../../nbs/08b_ledger/07_ledger.ipynb #94136069
 class Ledger(_Parts):
@@ -259,7 +274,7 @@ class Ledger(_Parts):
             **self._reader.counts,
             "refunds": int(total["refund_lines"]),
             "zero_amounts": int(total["lines"] - total["paid_lines"] - total["refund_lines"]),
-            "person_days": int(total["days"]),
+            "person_days": int(total["people"]),
         }
 
 # %% ../../nbs/08b_ledger/07_ledger.ipynb #ff4e7ed8
@@ -269,8 +284,8 @@ def open_ledger(
 ) -> Iterator[Ledger]:
     """Read a ledger, and note what was left out. It can be used until the block ends."""
     reader = LineReader(source, columns, spellings or {})
-    with _database() as connection:
-        _store(connection, reader)
+    with ExitStack() as stack:
+        parts, folder = _dealt(reader, stack)
         lacking = {
             "without_person": columns.id,
             "without_date": columns.date,
@@ -285,4 +300,4 @@ def open_ledger(
             raise ValueError(f"No line of {source.name} can be used. It has {left_out}.")
         if left_out:
             source.note(f"left out {left_out}.")
-        yield Ledger(connection, reader)
+        yield Ledger(reader, parts, folder)

@@ -202,7 +202,7 @@ class _Steps:
 # %% ../../nbs/08b_ledger/12_spending.ipynb #337b9e98
 @dataclass
 class SpendingModel(_Steps):
-    """Each person's chance of being active, and expected amount. `season` is the season's part in the level."""
+    """Each person's chance of being active, and expected amount. `season` is its part in the level."""
 
     shift: float = 0.0
     scale: float = 1.0

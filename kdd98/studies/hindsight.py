@@ -129,6 +129,8 @@ def earlier_forecasts(learner: Learner, cutoff: int) -> list[Comparison]:
     starts = usable([horizon.after(cutoff, -k) for k in range(1, _MOST_TESTS + 1)], horizon, learner.span)
     if len(starts) < 2:
         starts = recent_cutoffs(cutoff, horizon, learner.span)[: _MOST_TESTS - 1]
+    learned = [start for start in starts if learner.starts(start)]
+    starts = learned if len(learned) >= 2 else starts
     comparisons = []
     for start in progress(starts[::-1], "Testing on earlier periods"):
         if learner.features(start)["active_days"].any():
