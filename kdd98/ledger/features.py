@@ -25,7 +25,7 @@ from .store import Ledger, open_ledger
 # %% ../../nbs/08b_ledger/08_features.ipynb #3a1ddada
 @dataclass(frozen=True)
 class Recipe:
-    """How features are made: the ledger's columns and their spellings, and the mailings' column of dates."""
+    """How features are made: the ledger's columns and their spellings, the mailings' dates, and more."""
 
     id: str
     date: str
@@ -35,6 +35,7 @@ class Recipe:
     mailing_date: str | None = None
     categories: list[str] = field(default_factory=list)
     spellings: Spellings = field(default_factory=dict)
+    learned_as_of: str | None = None
 
 
 def _mailing_date(source: Source, recipe: Recipe) -> str:
@@ -61,17 +62,17 @@ def opened(source: Source, recipe: Recipe, mailings: Source | None) -> Iterator[
             f"The mailings, with their column {recipe.mailing_date!r}, are needed too. "
             f"Give them with {option('mailings')}."
         )
-    mailing_date = mailings and _mailing_date(mailings, recipe)
+    mailing_date = _mailing_date(mailings, recipe) if mailings else None
     with open_ledger(source, columns, recipe.spellings) as ledger:
         if mailings and mailing_date:
             ledger.read_mailings(mailings, mailing_date)
-        found = Recipe(columns.id, columns.date, columns.amount, columns.category or "", recipe.horizon)
-        yield (
-            ledger,
-            replace(
-                found, mailing_date=mailing_date, categories=recipe.categories, spellings=source.spellings
-            ),
-        )
+        found: dict[str, Any] = {
+            "id": columns.id,
+            "date": columns.date,
+            "amount": columns.amount,
+            "mailing_date": mailing_date,
+        }
+        yield ledger, replace(recipe, **found, category=columns.category or "", spellings=source.spellings)
 
 
 def second_source(table: Any, first: Source, name: str) -> Source | None:

@@ -73,15 +73,17 @@ class People:
     def _remember(self, seen: pd.DataFrame) -> None:
         seen = seen[seen["person"] != NOBODY]
         np.minimum.at(self.first_day, seen["person"].to_numpy(), seen["day"].to_numpy())
-        self._spellings.append(seen[seen["day"] == self.first_day[seen["person"]]])
-        vars(self).pop("ids", None)
+        earliest = seen[(seen["day"] == self.first_day[seen["person"]]) & (seen["day"] < NEVER)]
+        if len(earliest):
+            self._spellings.append(earliest)
+            vars(self).pop("ids", None)
 
     @cached_property
     def ids(self) -> pd.Index:
-        """Each person's identifier."""
-        seen = pd.concat([part for part in self._spellings if len(part)], ignore_index=True)
+        """The identifier of each person who has a line."""
+        seen = pd.concat(self._spellings, ignore_index=True)
         seen = seen[seen["day"] == self.first_day[seen["person"]]]
-        if len(seen) > len(self.keys):
+        if seen["person"].duplicated().any():
             seen = seen.sort_values("id", key=lambda ids: ids.astype("str")).drop_duplicates("person")
         return pd.Index(seen.sort_values("person", kind="stable")["id"]).rename(None)
 
@@ -102,7 +104,7 @@ class People:
         numbers = self.keys.get_indexer(_keys(distinct))
         unfound = np.flatnonzero(numbers == NOBODY)
         if len(unfound):
-            free = np.setdiff1d(np.arange(len(self.keys)), numbers)
+            free = np.setdiff1d(np.arange(len(self.ids)), numbers)
             candidates = loosely(self.ids[free])
             is_alone = ~candidates.duplicated(keep=False)
             found = candidates[is_alone].get_indexer(loosely(distinct[unfound]))
@@ -115,7 +117,7 @@ class People:
         if not np.any(self.first_day[numbers[numbers != NOBODY]] < NEVER):
             raise ValueError(
                 f"None of the {ids.nunique():,} identifiers in {source.name} is among the ledger's "
-                f"{len(self.keys):,}. Column {ids.name!r} has {listed(ids.dropna().unique()[:3])}, and the "
+                f"{len(self.ids):,}. Column {ids.name!r} has {listed(ids.dropna().unique()[:3])}, and the "
                 f"ledger has {listed(self.ids[:3])}. Write them alike in both tables."
             )
         if n_respelt:

@@ -34,10 +34,11 @@ _ODD_LINES = {
 def forecast_headline(summary: Summary) -> str:
     """What the known people should bring, and how many of them should be active."""
     currency = summary["currency"]
+    people = counted(summary["people"], "known person", "known people")
+    low, high = summary["expected_total_interval"]
     return (
-        f"From {summary['as_of']} to {summary['end']}, {counted(summary['people'], 'known person', 'known people')} "
-        f"should bring {money(summary['expected_total'], currency)}, within a 95 % range of "
-        f"{span(*summary['expected_total_interval'], currency=currency)}. "
+        f"From {summary['as_of']} to {summary['end']}, {people} should bring "
+        f"{money(summary['expected_total'], currency)}, within a 95 % range of {span(low, high, currency)}. "
         f"About {summary['expected_active']:,.0f} of them should be active."
     )
 

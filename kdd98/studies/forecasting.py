@@ -3,39 +3,38 @@
 # %% auto #0
 __all__ = ['forecast_ledger']
 
-# %% ../../nbs/08b_ledger/16_forecasting.ipynb #3c567aad
+# %% ../../nbs/08b_ledger/16_forecasting.ipynb #d47681a3
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..core.advice import option
 from ..core.coding import Ints, kind_of
 from ..core.words import counted
 from ..data.source import ReadOptions, Source
+from ..data.values import convert_column
 from ..ledger.features import Recipe, note_absurd, note_newcomers, opened, second_source
 from kdd98.ledger.periods import (
     Horizon,
-    Span,
     cutoff_day,
     day_text,
     least_history,
     recent_cutoffs,
     year_ago_cutoffs,
 )
-from ..ledger.store import Ledger, Part
+from ..ledger.store import Ledger
 from ..modelling.spending import SpendingModel
 from .contacts import Contacts
 from .drift import profile
 from .forecast import Forecast
 from .hindsight import Comparison, Learner, compared, earlier_forecasts, interval_factor
+from .joining import PREFIX
 from .roles import Roles
 from .scoring import SavedModel
 
 # %% ../../nbs/08b_ledger/16_forecasting.ipynb #fcd0f874
-def _checked_span(ledger: Ledger, cutoff: int, horizon: Horizon) -> Span:
-    """The span of the lines before the cut-off, which must be fit to learn from."""
+def _check_history(ledger: Ledger, cutoff: int, horizon: Horizon) -> None:
     ledger.refuse_stale(cutoff)
     span = ledger.span(cutoff)
     for before, after in span.holes:
@@ -44,7 +43,7 @@ def _checked_span(ledger: Ledger, cutoff: int, horizon: Horizon) -> Span:
             "learned from. If lines are missing there, the forecast is too low."
         )
     if recent_cutoffs(cutoff, horizon, span):
-        return span
+        return
     needed = cutoff - horizon.after(cutoff, -1) + least_history(horizon)
     length = cutoff - span.first
     has = f"{counted(length, 'day')}, from {day_text(span.first)} to {day_text(cutoff - 1)}"
@@ -57,65 +56,46 @@ def _checked_span(ledger: Ledger, cutoff: int, horizon: Horizon) -> Span:
         f"from, and some time before it. But {ledger.source.name} has {has}. Export more lines{shorter}."
     )
 
-# %% ../../nbs/08b_ledger/16_forecasting.ipynb #7afc3b6c
-_MOST_LEARNERS = 50_000
-
-
-def _learner(ledger: Ledger, known: Ints, cutoff: int, horizon: Horizon, span: Span) -> Learner:
-    people = known[np.sort(ledger.people.keys[known].argsort()[:_MOST_LEARNERS])]
-    categories = ledger.numbered(ledger.commonest_categories(people, cutoff))
-    learner = Learner(
-        ledger.part_of(people), people, ledger.people.first_day[people], span, horizon, categories
-    )
-    start = recent_cutoffs(cutoff, horizon, span)[0]
-    if not learner.features(start)["active_days"].any():
+# %% ../../nbs/08b_ledger/16_forecasting.ipynb #7befc4f8
+def _learner(ledger: Ledger, cutoff: int, horizon: Horizon, contacts: Contacts | None) -> Learner:
+    _check_history(ledger, cutoff, horizon)
+    learner = Learner(ledger, cutoff, horizon)
+    start = recent_cutoffs(cutoff, horizon, learner.span)[0]
+    earlier = learner.features(start)
+    if not earlier["active_days"].any():
         raise ValueError(
             f"Nobody in {ledger.source.name} has a positive {ledger.columns.amount!r} before "
             f"{day_text(start)}. Payments must be above 0, and refunds below."
         )
+    if contacts is not None:
+        known = learner.known(start)
+        now = learner.features(cutoff).iloc[known]
+        learner.contacts = contacts.screened(learner.span.first, learner.sample[known], now, earlier)
     return learner
 
 
-def _screened(contacts: Contacts, learner: Learner, cutoff: int) -> Contacts:
-    earlier = learner.features(recent_cutoffs(cutoff, learner.horizon, learner.span)[0])
-    now = learner.features(cutoff).loc[earlier.index]
-    return contacts.screened(learner.span.first, learner.people[earlier.index], now, earlier)
-
-
-def _predicted(
-    ledger: Ledger,
-    people: Ints,
-    cutoff: int,
-    model: SpendingModel,
-    learner: Learner,
-    contacts: Contacts | None,
-) -> pd.DataFrame:
-    def predict(part: Part, places: Ints) -> pd.DataFrame:
-        features = part.features(people[places], cutoff, learner.horizon.days, learner.categories)
-        return model.predict_parts(features.join(contacts.inputs(people[places])) if contacts else features)
-
-    return ledger.rows(people, predict)
-
-
-def _identifiers(ledger: Ledger, known: Ints, contacts: Contacts | None) -> pd.Series:
+def _identifiers(learner: Learner) -> pd.Series:
     """The identifier of each row, indexed by person: the known people, and then the other contacts."""
-    ids = pd.Series(ledger.people.ids[known], known)
-    others = [] if contacts is None else contacts.ids.drop(known, errors="ignore")
-    if len(others) == 0:
+    ids = pd.Series(learner.ledger.people.ids[learner.everyone], learner.everyone)
+    if learner.contacts is None or learner.contacts.ids.index.isin(ids.index).all():
         return ids
-    return pd.concat(
-        [ids, others] if ids.dtype == others.dtype else [ids.astype(object), others.astype(object)]
+    others = learner.contacts.ids.drop(ids.index, errors="ignore").sort_values(
+        key=lambda ids: ids.astype("str")
     )
+    if ids.dtype != others.dtype and not ids.dtype.kind == others.dtype.kind == "i":
+        return pd.concat([convert_column(ids, "text"), convert_column(others, "text")])
+    return pd.concat([ids, others])
 
 
-def _table(ledger: Ledger, learner: Learner, cutoff: int) -> pd.DataFrame:
+def _table(learner: Learner, cutoff: int) -> pd.DataFrame:
+    ledger = learner.ledger
     start = recent_cutoffs(cutoff, learner.horizon, learner.span)[0]
-    table = learner.features(start).reset_index(drop=True)
-    table.insert(0, ledger.columns.id, ledger.people.ids[learner.people[learner.known(start)]])
+    table = learner.features(start).copy()
+    table.insert(0, ledger.columns.id, ledger.people.ids[learner.sample[learner.known(start)]])
     came = learner.outcomes(start)
     return table.assign(next_active=(came["active_days"] > 0).astype(int), next_amount=came["amount"])
 
-# %% ../../nbs/08b_ledger/16_forecasting.ipynb #01ab8197
+# %% ../../nbs/08b_ledger/16_forecasting.ipynb #4324bb58
 def _totals(parts: pd.DataFrame, earlier: list[Comparison], horizon: Horizon) -> dict[str, Any]:
     covered = cutoff_day(earlier[-1].end) + 1 - cutoff_day(earlier[0].start)
     n_periods = min(covered / horizon.days, len(earlier))
@@ -138,7 +118,8 @@ def _totals(parts: pd.DataFrame, earlier: list[Comparison], horizon: Horizon) ->
     }
 
 
-def _about(ledger: Ledger, learner: Learner, cutoff: int, currency: str | None) -> dict[str, Any]:
+def _about(learner: Learner, cutoff: int, currency: str | None) -> dict[str, Any]:
+    ledger = learner.ledger
     source = ledger.source
     horizon = learner.horizon
     signs = [source.currencies[name] for name in ledger.columns.factors if name in source.currencies]
@@ -154,60 +135,70 @@ def _about(ledger: Ledger, learner: Learner, cutoff: int, currency: str | None) 
         "end": day_text(horizon.after(cutoff) - 1),
         "history_from": day_text(learner.span.first),
         "learned_from": [day_text(start) for start in sorted(learner.starts(cutoff))],
-        "learned_from_people": len(learner.people),
+        "learned_from_people": len(learner.sample),
         "season_seen": horizon.days >= 365 or bool(year_ago_cutoffs(cutoff, horizon, learner.span)),
     }
 
 
-def _saved_model(
-    model: SpendingModel, recipe: Recipe, contacts: Contacts | None, currency: str
-) -> SavedModel:
-    table = pd.DataFrame() if contacts is None else contacts.table
-    kinds = {name: kind_of(column) for name, column in table.items()}
-    spellings = {name: contacts.source.spellings[name] for name in table} if contacts else {}
-    return SavedModel(model, kinds, profile(table) if kinds else {}, Roles(id=recipe.id), spellings, currency)
+def _contact_facts(learner: Learner, parts: pd.DataFrame) -> dict[str, Any] | None:
+    if learner.contacts is None:
+        return None
+    unknown = parts["expected_amount"][len(learner.everyone) :]
+    return {
+        "people": len(learner.contacts.ids),
+        "without_history": len(unknown),
+        "without_history_amount": round(float(unknown.sum()), 2),
+        "customers_not_listed": len(parts) - len(learner.contacts.ids),
+        "columns": list(learner.contacts.table),
+        "kept_out": learner.contacts.kept_out,
+    }
 
-# %% ../../nbs/08b_ledger/16_forecasting.ipynb #bc4770d2
-def _forecast(
-    ledger: Ledger, recipe: Recipe, cutoff: int, contacts: Contacts | None, currency: str | None
-) -> Forecast:
-    horizon = Horizon.parse(recipe.horizon)
-    known = ledger.people.known_before(cutoff)
-    learner = _learner(ledger, known, cutoff, horizon, _checked_span(ledger, cutoff, horizon))
-    if contacts is not None:
-        contacts = _screened(contacts, learner, cutoff)
-        learner.contacts = contacts.inputs(learner.people)
+
+def _later_lines(learner: Learner, people: Ints, parts: pd.DataFrame, cutoff: int) -> dict[str, Any]:
+    ledger = learner.ledger
+    stop = learner.horizon.after(cutoff)
+    is_measured = ledger.span().last >= cutoff and ledger.span().covers(stop)
+    n_absurd = note_absurd(ledger, people, stop if is_measured else cutoff)
+    n_later, later_amount = note_newcomers(ledger, people, cutoff)
+    return {
+        "measured": asdict(compared(parts, learner, people, cutoff)) if is_measured else None,
+        "lines": ledger.counts | {"absurd_amounts": n_absurd},
+        "later_people": n_later,
+        "later_amount": later_amount,
+    }
+
+# %% ../../nbs/08b_ledger/16_forecasting.ipynb #dae01c56
+def _saved_model(
+    model: SpendingModel, learner: Learner, recipe: Recipe, cutoff: int, currency: str
+) -> SavedModel:
+    features = learner.features(cutoff)
+    table = features.loc[:, ~features.columns.str.startswith("contact_")].add_prefix(PREFIX)
+    spellings = {}
+    if contacts := learner.contacts:
+        spellings = {name: contacts.source.spellings[name] for name in contacts.table}
+        table = table.join(contacts.table.reindex(learner.sample).reset_index(drop=True))
+    kinds = {name: kind_of(column) for name, column in table.items()}
+    recipe = replace(recipe, categories=list(learner.categories), learned_as_of=day_text(cutoff))
+    return SavedModel(model, kinds, profile(table), Roles(id=recipe.id), spellings, currency)
+
+
+def _forecast(learner: Learner, recipe: Recipe, cutoff: int, currency: str | None) -> Forecast:
     earlier = earlier_forecasts(learner, cutoff)
     model = learner.fit(cutoff)
-    ids = _identifiers(ledger, known, contacts)
+    ids = _identifiers(learner)
     people = ids.index.to_numpy()
-    parts = _predicted(ledger, people, cutoff, model, learner, contacts)
-
-    summary = _about(ledger, learner, cutoff, currency) | _totals(parts, earlier, horizon)
-    summary["earlier_forecasts"] = [asdict(each) for each in earlier]
-    stop = horizon.after(cutoff)
-    is_measured = ledger.span().last >= cutoff and ledger.span().covers(stop)
-    summary["measured"] = None
-    if is_measured:
-        came = ledger.outcomes(people, cutoff, stop)
-        summary["measured"] = asdict(compared(parts, came, cutoff, stop, len(summary["learned_from"])))
-    summary["lines"] = ledger.counts | {
-        "absurd_amounts": note_absurd(ledger, known, stop if is_measured else cutoff)
+    parts = learner.predict(model, people, cutoff)
+    summary = {
+        **_about(learner, cutoff, currency),
+        **_totals(parts, earlier, learner.horizon),
+        "earlier_forecasts": [asdict(each) for each in earlier],
+        "contacts": _contact_facts(learner, parts),
+        **_later_lines(learner, people, parts, cutoff),
     }
-    summary["later_people"], summary["later_amount"] = note_newcomers(ledger, people, cutoff)
-    summary["contacts"] = contacts and {
-        "people": len(contacts.ids),
-        "without_history": len(people) - len(known),
-        "without_history_amount": round(float(parts["expected_amount"][len(known) :].sum()), 2),
-        "customers_not_listed": len(people) - len(contacts.ids),
-        "columns": list(contacts.table),
-        "kept_out": contacts.kept_out,
-    }
-    frame = parts.round(6)
+    frame = parts.round(6).clip(lower=1e-6)
     frame.insert(0, recipe.id, ids.array)
-    recipe = replace(recipe, categories=list(learner.categories))
-    saved = _saved_model(model, recipe, contacts, summary["currency"])
-    return Forecast(frame, summary, _table(ledger, learner, cutoff), saved, inputs=[])
+    saved = _saved_model(model, learner, recipe, cutoff, summary["currency"])
+    return Forecast(frame, summary, _table(learner, cutoff), saved, inputs=[])
 
 
 def forecast_ledger(
@@ -260,7 +251,7 @@ def forecast_ledger(
     >>> forecast.frame.columns.tolist()
     ['customer', 'probability', 'expected_amount']
     """
-    Horizon.parse(horizon)  # refuses a bad one before the ledger is read
+    length = Horizon.parse(horizon)
     given = None if as_of is None else cutoff_day(as_of)
     if contacts is None and (exclude or trust):
         raise ValueError(f"{option('exclude')} and {option('trust')} name columns of {option('contacts')}.")
@@ -268,8 +259,9 @@ def forecast_ledger(
     listed = second_source(contacts, source, "the contacts")
     mailed = second_source(mailings, source, "the mailings")
     with opened(source, Recipe(id, date, amount, category, horizon, mailing_date), mailed) as (lines, recipe):
-        joined = listed and Contacts.read(listed, recipe.id, lines.people, exclude, trust)
-        forecast = _forecast(lines, recipe, lines.cutoff(given), joined, currency)
+        joined = Contacts.read(listed, recipe.id, lines.people, exclude, trust) if listed else None
+        cutoff = lines.cutoff(given)
+        forecast = _forecast(_learner(lines, cutoff, length, joined), recipe, cutoff, currency)
     tables = [table for table in (source, listed, mailed) if table is not None]
     forecast.summary["notes"] = [note for table in tables for note in table.notes]
     forecast.inputs = [table.path for table in tables if table.path]

@@ -4,7 +4,7 @@
 __all__ = ['Learner', 'Comparison', 'compared', 'earlier_forecasts', 'interval_factor']
 
 # %% ../../nbs/08b_ledger/14_hindsight.ipynb #9dee0318
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,45 +14,50 @@ from sklearn.metrics import mean_poisson_deviance
 
 from ..core.coding import Ints
 from ..core.running import progress
-from ..ledger.periods import Horizon, Span, day_text, recent_cutoffs, usable, year_ago_cutoffs
-from ..ledger.store import Part
+from ..ledger.periods import Horizon, day_text, recent_cutoffs, usable, year_ago_cutoffs
+from ..ledger.store import Ledger, Part
 from ..modelling.rules import Rules
 from ..modelling.spending import Period, SpendingModel
+from .contacts import Contacts
 
-# %% ../../nbs/08b_ledger/14_hindsight.ipynb #88e1763d
+# %% ../../nbs/08b_ledger/14_hindsight.ipynb #6cd8d18f
 _FADING = 0.85
 _YEAR_AGO_IMPORTANCE = 0.6
+_MOST_LEARNERS = 50_000
+_FURTHER_COLUMNS = ("amount_share_", "mailings", "days_since_mailing", "response", "contact_")
 
 
-@dataclass
 class Learner:
-    """Some `people` of a ledger, each with a `first_day`, a row of `contacts`, and their lines in `part`."""
+    """Learns from a `sample` of the people who are known before the last cut-off, and from `contacts`."""
 
-    part: Part
-    people: Ints
-    first_day: Ints
-    span: Span
-    horizon: Horizon
-    categories: dict[str, int]
-    contacts: pd.DataFrame | None = None
-    _features: dict[int, pd.DataFrame] = field(default_factory=dict)
+    def __init__(self, ledger: Ledger, last_cutoff: int, horizon: Horizon) -> None:
+        self.ledger = ledger
+        self.horizon = horizon
+        self.span = ledger.span(last_cutoff)
+        self.everyone = ledger.people.known_before(last_cutoff)
+        self.sample = self.everyone[np.sort(ledger.people.keys[self.everyone].argsort()[:_MOST_LEARNERS])]
+        self.categories = ledger.numbered(ledger.commonest_categories(self.sample, last_cutoff))
+        self.contacts: Contacts | None = None
+        self._part = ledger.part_of(self.sample)
+        self._features: dict[int, pd.DataFrame] = {}
 
     def known(self, cutoff: int) -> Ints:
-        """The positions of the people who have a line before the cut-off."""
-        return np.flatnonzero(self.first_day < cutoff)
+        """The positions in the sample of those who have a line before the cut-off."""
+        return np.flatnonzero(self.ledger.people.first_day[self.sample] < cutoff)
 
     def features(self, cutoff: int) -> pd.DataFrame:
-        """The known people's features, indexed by position."""
-        known = self.known(cutoff)
+        """Their features."""
+        people = self.sample[self.known(cutoff)]
         if cutoff not in self._features:
-            made = self.part.features(self.people[known], cutoff, self.horizon.days, self.categories)
-            self._features[cutoff] = made.set_axis(known)
-        features = self._features[cutoff]
-        return features if self.contacts is None else features.join(self.contacts)
+            self._features[cutoff] = self._part.features(people, cutoff, self.horizon.days, self.categories)
+        return self._with_contacts(self._features[cutoff], people)
+
+    def _with_contacts(self, features: pd.DataFrame, people: Ints) -> pd.DataFrame:
+        return features if self.contacts is None else features.join(self.contacts.inputs(people))
 
     def outcomes(self, cutoff: int) -> pd.DataFrame:
-        """What the known people did in the period from the cut-off."""
-        return self.part.outcomes(self.people[self.known(cutoff)], cutoff, self.horizon.after(cutoff))
+        """What they did in the period from the cut-off."""
+        return self._part.outcomes(self.sample[self.known(cutoff)], cutoff, self.horizon.after(cutoff))
 
     def starts(self, cutoff: int) -> dict[int, float]:
         """The first day of each period that a forecast learns from, and its importance."""
@@ -72,8 +77,17 @@ class Learner:
             )
         now = self.features(cutoff)
         rules = Rules.fit(now, self.horizon.after(cutoff) - cutoff, cutoff - self.span.first)
-        others = now.columns[now.columns.get_loc("refunded_share") + 1 :].tolist()
+        others = [name for name in now if name.startswith(_FURTHER_COLUMNS)]
         return SpendingModel(rules, others).fit(periods, now)
+
+    def predict(self, model: SpendingModel, people: Ints, cutoff: int) -> pd.DataFrame:
+        """The model's forecast for any people of the ledger."""
+
+        def from_part(part: Part, places: Ints) -> pd.DataFrame:
+            features = part.features(people[places], cutoff, self.horizon.days, self.categories)
+            return model.predict_parts(self._with_contacts(features, people[places]))
+
+        return self.ledger.rows(people, from_part)
 
 # %% ../../nbs/08b_ledger/14_hindsight.ipynb #e1962f03
 @dataclass(frozen=True)
@@ -94,8 +108,10 @@ class Comparison:
     tenths: list[dict[str, Any]]
 
 
-def compared(parts: pd.DataFrame, came: pd.DataFrame, start: int, stop: int, n_periods: int) -> Comparison:
-    """How the forecast `parts` fared against the outcomes that `came`."""
+def compared(parts: pd.DataFrame, learner: Learner, people: Ints, start: int) -> Comparison:
+    """How the forecast `parts` for some people fared, in the period from `start`."""
+    stop = learner.horizon.after(start)
+    came = learner.ledger.outcomes(people, start, stop)
     expected = parts["expected_amount"].to_numpy()
     actual = came["amount"].to_numpy()
     skill = None
@@ -107,7 +123,7 @@ def compared(parts: pd.DataFrame, came: pd.DataFrame, start: int, stop: int, n_p
     return Comparison(
         start=day_text(start),
         end=day_text(stop - 1),
-        periods_learned_from=n_periods,
+        periods_learned_from=len(learner.starts(start)),
         people=len(actual),
         forecast=round(float(expected.sum()), 2),
         actual=round(float(actual.sum()), 2),
@@ -134,11 +150,9 @@ def earlier_forecasts(learner: Learner, cutoff: int) -> list[Comparison]:
     comparisons = []
     for start in progress(starts[::-1], "Testing on earlier periods"):
         if learner.features(start)["active_days"].any():
-            parts = learner.fit(start).predict_parts(learner.features(start))
-            n_periods = len(learner.starts(start))
-            comparisons.append(
-                compared(parts, learner.outcomes(start), start, horizon.after(start), n_periods)
-            )
+            people = learner.everyone[learner.ledger.people.first_day[learner.everyone] < start]
+            parts = learner.predict(learner.fit(start), people, start)
+            comparisons.append(compared(parts, learner, people, start))
     return comparisons
 
 # %% ../../nbs/08b_ledger/14_hindsight.ipynb #f4650082
