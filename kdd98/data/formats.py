@@ -320,7 +320,9 @@ class Workbook:
 
     def __init__(self, path: Path, sheet: str | None, note: Note) -> None:
         cells = _sheet_cells(path, sheet, note, results=False)
-        values = pd.DataFrame(_sheet_values(path, sheet, note, cells), dtype=object)
+        stored = _sheet_values(path, sheet, note, cells)
+        widest = max(map(len, stored), default=0)
+        values = pd.DataFrame([row + [None] * (widest - len(row)) for row in stored], dtype=object)
         seen = values.map(_seen)
         filled = (seen != "").to_numpy()
         rows = np.flatnonzero(filled.any(axis=1))

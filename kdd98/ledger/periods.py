@@ -130,6 +130,8 @@ class Span:
         days = days[(days >= first) & (days <= last)]
         gaps = np.diff(days)
         is_hole = gaps >= max(_SHORTEST_HOLE, 5 * np.quantile(np.append(gaps, 1), 0.9))
+        middles = (days[1:] - gaps / 2)[is_hole]
+        is_hole[is_hole] = ~(abs(abs(middles - middles[:, None]) - 365) < 2 * _WEEK).any(axis=1)
         pause = gaps[~is_hole & (days[1:] > last - 365)].max(initial=_SHORTEST_PAUSE)
         holes = zip(days[:-1][is_hole].tolist(), days[1:][is_hole].tolist(), strict=True)
         return cls(first, last, int(pause), list(holes))
