@@ -462,7 +462,7 @@ def _without_placeholders(column: pd.Series, reader: ValueReader) -> pd.Series:
     )
     return column.mask(unreal)
 
-# %% ../../nbs/01_data/02a_values.ipynb #6648e2f3
+# %% ../../nbs/01_data/02a_values.ipynb #5bed080f
 CALENDAR_DAY: Spelling = {"calendar_day": True}
 _TIME_OF_DAY = r"(\d),?[T :]+\d\d?:\d\d.*$"
 
@@ -484,7 +484,7 @@ def _without_zone(cell: Any) -> Any:
         return re.sub(_TIME_OF_DAY, r"\1", cell)
     return cell.replace(tzinfo=None) if isinstance(cell, datetime) else cell
 
-
+# %% ../../nbs/01_data/02a_values.ipynb #a83759f8
 def _typed(column: pd.Series, kind: str | None, reader: ValueReader, final: bool = True) -> pd.Series:
     if reader.spellings.get(column.name, {}).get("calendar_day"):
         column = _without_time_of_day(column)
