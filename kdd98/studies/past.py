@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.advice import option
+from ..core.advice import on_command_line, option
 from ..core.answers import answer_text, positive_class, says_no, says_yes
 from ..core.coding import Floats, Ints, Mask, as_numbers, distinct
 from ..core.frames import listed
 from ..core.steps import check_choice
 from ..core.words import counted, name_words
-from ..data.source import Source
+from ..data.source import Source, find_column
 from ..modelling.metrics import as_amounts
 from ..modelling.profit import gaps_are_unclear, read_gifts
 from ..preprocessing.leaks import telling_mark
 from .mailing import HOLDOUT, MAIL, STANDINGS, people_and_bars
 from .policy import Policy
-from .roles import Roles, find_column
+from .roles import Roles
 from ..uplift.groups import NO_GROUP, number_groups
 
 # %% ../../nbs/07_studies/07_past.ipynb #9aa085aa
@@ -114,10 +114,12 @@ def _refuse_ledger(amounts: Floats, people: Ints, source: Source) -> None:
     paid = np.mean(amounts[~np.isnan(amounts)] != 0) if not np.isnan(amounts).all() else 0
     rows_each = len(people) / (people.max() + 1)
     if paid >= 0.98 or (paid >= 0.9 and rows_each >= 1.5):
+        forecast = "`kdd98 forecast`" if on_command_line() else "forecast_ledger"
         raise ValueError(
             f"{paid:.0%} of the rows in {source.name} have an amount, so it looks like a ledger of payments. "
-            "A ledger can give a forecast of spending, but it does not show what a letter brings. A plan "
-            "needs one row for each person who was contacted, with 0 for those who did not respond."
+            f"To forecast what its people will spend, use {forecast}. It does not show what a letter brings: "
+            "a plan needs one row for each person who was contacted, with 0 for those who did not respond. "
+            f"Give the ledger beside such a table with {option('ledger')}."
         )
 
 # %% ../../nbs/07_studies/07_past.ipynb #563947d6

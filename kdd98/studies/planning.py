@@ -15,13 +15,13 @@ from ..core.files import PathLike
 from ..core.settings import DEFAULTS, Settings, read_settings
 from ..cup.schema import CUP_AMOUNT, CUP_COST, CUP_CURRENCY, is_cup
 from ..cup.simulation import simulate_cup
-from ..data.source import ReadOptions, Source
+from ..data.source import ReadOptions, Source, find_column, matching_column
 from .backtest import Backtest
 from .learning import learn_plan
 from .past import amounts_of, note_unused_bars, outcomes_by_id, read_past, valued_responses
 from .plan import Plan
 from .policy import Policy, as_price
-from .roles import Roles, find_column, matching_column, month_column
+from .roles import Roles, month_column
 from .screening import as_names
 
 # %% ../../nbs/07_studies/08b_planning.ipynb #919a2b47

@@ -16,8 +16,7 @@ from ..core.answers import answer_text
 from ..core.coding import Floats, Ints, as_numbers
 from ..core.frames import listed
 from ..core.steps import check_number
-from ..data.source import Source, Spellings
-from .roles import find_column, matching_column
+from ..data.source import Source, Spellings, find_column, matching_column
 from ..uplift.model import WITHOUT, effects_in
 
 # %% ../../nbs/07_studies/03c_policy.ipynb #95078249

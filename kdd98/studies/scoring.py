@@ -18,7 +18,7 @@ from ..core.frames import as_frame, is_frame, listed
 from ..core.running import progress
 from ..core.steps import check_number
 from ..data.months import month_count, month_text, row_months
-from ..data.source import ReadOptions, Source, Spellings
+from ..data.source import ReadOptions, Source, Spellings, matching_column
 from ..features.engineer import FeatureEngineer
 from ..modelling.profit import GiftModel
 from ..preprocessing.cleaner import Cleaner
@@ -28,7 +28,7 @@ from .holdout import check_holdout
 from .mailing import Audience
 from .policy import Policy, as_price
 from .reasons import reasons_in_words
-from .roles import Roles, matching_column, month_column
+from .roles import Roles, month_column
 from .scored import Scored
 from .screening import as_names
 
