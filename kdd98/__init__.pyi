@@ -11,6 +11,7 @@ from .features.engineer import FeatureEngineer as FeatureEngineer
 from .imputation.iterative import IterativeImputer as IterativeImputer
 from .imputation.knn import KNNImputer as KNNImputer
 from .imputation.median import MedianImputer as MedianImputer
+from .ledger.features import ledger_features as ledger_features
 from .modelling.ctree import ConditionalInferenceTreeClassifier as ConditionalInferenceTreeClassifier
 from .modelling.ctree import ConditionalInferenceTreeRegressor as ConditionalInferenceTreeRegressor
 from .modelling.metrics import net_profit as net_profit
@@ -35,6 +36,7 @@ from .studies.campaign import Campaign as Campaign
 from .studies.evaluation import out_of_fold as out_of_fold
 from .studies.evaluation import rank_and_decide as rank_and_decide
 from .studies.evaluation import worth as worth
+from .studies.forecasting import forecast_ledger as forecast_ledger
 from .studies.planning import plan_campaign as plan_campaign
 from .studies.select import select_columns as select_columns
 from .studies.storage import describe_model as describe_model

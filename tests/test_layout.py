@@ -12,8 +12,8 @@ from kdd98.cup.schema import FIELDS
 PACKAGE = Path(kdd98.__file__).parent
 MODULES = sorted(PACKAGE.glob("*/*.py"))
 ROOMS = [
-    *["core", "data", "cup", "preprocessing", "features", "imputation", "selection", "modelling", "uplift"],
-    *["reports", "studies", "comparison", "cli", "book"],
+    *["core", "data", "cup", "preprocessing", "features", "ledger", "imputation", "selection"],
+    *["modelling", "uplift", "reports", "studies", "comparison", "cli", "book"],
 ]
 
 

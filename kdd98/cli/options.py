@@ -2,9 +2,11 @@
 
 # %% auto #0
 __all__ = ['Identifier', 'Barred', 'Carry', 'Exclude', 'Trust', 'Text', 'Cost', 'Value', 'Margin', 'SaveRate', 'Budget',
-           'MailOnly', 'Month', 'Seed', 'Decimal', 'DayFirst', 'Encoding', 'Sheet', 'column', 'keywords']
+           'MailOnly', 'Month', 'Ledger', 'Category', 'Mailings', 'MailingDate', 'Currency', 'Seed', 'Decimal',
+           'DayFirst', 'Encoding', 'Sheet', 'column', 'keywords']
 
 # %% ../../nbs/14_cli/00a_options.ipynb #48643de7
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -37,8 +39,13 @@ Budget = Annotated[int | None, Option(help="At most this many letters, the best 
 MailOnly = Annotated[bool, Option("--mail-only", help="List only the people to mail, best first.")]
 Month = Annotated[
     str | None,
-    Option(metavar="MONTH|COLUMN", help="The month of the mailing, such as 2026-01, or its column."),
+    Option(metavar="MONTH|COLUMN", help="The month or day of the mailing, such as 2026-01, or its column."),
 ]
+Ledger = Annotated[Path | None, Option(help="A ledger, from which each person's history is added.")]
+Category = Annotated[str | None, column("The category of each ledger line. Found by its name if not given.")]
+Mailings = Annotated[Path | None, Option(help="A table of who was contacted, and on which day.")]
+MailingDate = Annotated[str | None, column("Its column of dates, if it has several.")]
+Currency = Annotated[str | None, Option(metavar="SIGN", help="The sign to show amounts with.")]
 Seed = Annotated[int | None, Option(help="The seed of everything random.")]
 Decimal = Annotated[
     str | None, Option(metavar="MARK", help="The decimal mark, . or , if the file is unclear.")

@@ -10,6 +10,7 @@ from kdd98.reports.wording import (
     Summary,
     break_even,
     headline,
+    history_sentence,
     holdout_sentence,
     month_sentence,
     profit_includes,
@@ -61,6 +62,13 @@ def scored_rows(scored: Summary, currency: str, month_keyword: str) -> dict[str,
         "People scored": _people(scored),
         "Month of the list": month_sentence(scored, month_keyword),
     }
+    if "ledger" in scored:
+        rows["Histories of the list"] = history_sentence(scored["ledger"])
+    if "expected_total" in scored:
+        rows["Expected amount"] = (
+            f"{money(scored['expected_total'], currency)} in the next {scored['ledger']['horizon']}. That is "
+            "what they will spend, not what a letter adds."
+        )
     if "mailed" in scored:
         rows["To mail"] = f"{scored['mailed']:,}"
         if len(scored.get("treatments", [])) > 1:
@@ -116,6 +124,7 @@ def campaign_text(summary: Summary) -> str:
         "Data": f"{summary['data']}, {counted(summary['rows'], 'row')}",
         "People": _people(summary),
         "Month": month_sentence(summary),
+        **({"Histories": history_sentence(summary["ledger"])} if summary["ledger"] else {}),
         "Kept out": ", ".join(kept_out) or "nothing",
         **{f"Why not {name}": evidence for name, evidence in summary["evidence"].items()},
         "Mailed, out of fold": f"{summary['mailed']:,}",

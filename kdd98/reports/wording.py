@@ -2,7 +2,7 @@
 
 # %% auto #0
 __all__ = ['Summary', 'span', 'price', 'headline', 'verdict', 'rival_name', 'percent', 'profit_includes', 'break_even',
-           'holdout_sentence', 'month_sentence', 'driver_sentence']
+           'holdout_sentence', 'history_sentence', 'month_sentence', 'driver_sentence']
 
 # %% ../../nbs/13_reports/03_wording.ipynb #e88b9118
 from collections.abc import Mapping
@@ -128,6 +128,13 @@ def holdout_sentence(holdout: Summary, currency: str) -> str:
     return f"An effect of {effect}, in four tests out of five. To pay, a letter must add {needed}."
 
 # %% ../../nbs/13_reports/03_wording.ipynb #e6fe4432
+def history_sentence(ledger: Summary) -> str:
+    """Which lines of a ledger went into the histories."""
+    if ledger["as_of_source"] in ("given", "ledger"):
+        return f"The lines of {ledger['file']} before {ledger['as_of']}."
+    return f"The lines of {ledger['file']} before each row's day in the column {ledger['as_of_source']}."
+
+
 def month_sentence(figures: Summary, keyword: str = "as_of") -> str:
     """The month of a plan, or of a scored table. `keyword` is the option that sets it."""
     month = figures["as_of"]
@@ -136,6 +143,8 @@ def month_sentence(figures: Summary, keyword: str = "as_of") -> str:
             return "None is needed, as the model uses no date."
         case "given":
             return f"{month}, as given."
+        case "ledger":
+            return f"{month}, where the ledger ends. For another day, give {option(keyword)}."
         case "training":
             return f"{month}, as in training. For a later mailing, give its month with {option(keyword)}."
         case "read":

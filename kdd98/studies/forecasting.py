@@ -179,7 +179,7 @@ def _saved_model(
         table = table.join(contacts.table.reindex(learner.sample).reset_index(drop=True))
     kinds = {name: kind_of(column) for name, column in table.items()}
     recipe = replace(recipe, categories=list(learner.categories), learned_as_of=day_text(cutoff))
-    return SavedModel(model, kinds, profile(table), Roles(id=recipe.id), spellings, currency)
+    return SavedModel(model, kinds, profile(table), Roles(id=recipe.id), spellings, currency, recipe=recipe)
 
 
 def _forecast(learner: Learner, recipe: Recipe, cutoff: int, currency: str | None) -> Forecast:

@@ -5,19 +5,24 @@ __all__ = ['PREFIX', 'History', 'Joined', 'with_history', 'spending_inputs', 're
 
 # %% ../../nbs/08b_ledger/18_joining.ipynb #1f07d16c
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..core.advice import on_command_line, option
+from ..core.coding import Ints
 from ..core.frames import listed
 from ..data.source import Source, Spellings, find_column, matching_column
 from ..data.values import CALENDAR_DAY
-from ..ledger.features import Recipe, note_absurd
+from ..ledger.features import Recipe, note_absurd, opened, second_source
 from ..ledger.people import NOBODY
 from ..ledger.periods import Horizon, cutoff_day, cutoff_days, day_text
 from ..ledger.store import Ledger
+from ..modelling.spending import SpendingModel
+from .contacts import as_inputs
 
 # %% ../../nbs/08b_ledger/18_joining.ipynb #c8e5666e
 PREFIX = "ledger_"
@@ -30,12 +35,18 @@ class History:
     name: str
     as_of: str
     as_of_source: str
+    horizon: str
     paths: list[Path]
 
     @property
     def summary(self) -> dict[str, str]:
         """What a summary says of it."""
-        return {"file": self.name, "as_of": self.as_of, "as_of_source": self.as_of_source}
+        return {
+            "file": self.name,
+            "as_of": self.as_of,
+            "as_of_source": self.as_of_source,
+            "horizon": self.horizon,
+        }
 
 
 class Joined(Source):
@@ -130,6 +141,7 @@ def with_history(
         name=lines.path.name if lines.path else lines.name,
         as_of=day_text(latest),
         as_of_source=column or ("ledger" if given is None else "given"),
+        horizon=str(Horizon.parse(recipe.horizon)),
         paths=[other.path for other in others if other.path],
     )
     return Joined(table, features.add_prefix(PREFIX), history), recipe

@@ -26,7 +26,7 @@ from .scoring import SavedModel
 from .storage import model_bytes
 from .trial import NO_DIFFERENCE, TrialBacktest
 
-# %% ../../nbs/07_studies/08_plan.ipynb #89558f11
+# %% ../../nbs/07_studies/08_plan.ipynb #09a9d7a6
 @dataclass(frozen=True)
 class Facts:
     """What a plan was made from. `as_of_source` is "given", "read", or the column with each row's month."""
@@ -53,6 +53,7 @@ class Facts:
     excluded: dict[str, str]
     evidence: dict[str, str]
     notes: list[str]
+    ledger: dict[str, str] | None = None
 
 # %% ../../nbs/07_studies/08_plan.ipynb #aa2d07d7
 @dataclass(frozen=True)

@@ -16,7 +16,9 @@ from ..core.settings import DEFAULTS, Settings, read_settings
 from ..cup.schema import CUP_AMOUNT, CUP_COST, CUP_CURRENCY, is_cup
 from ..cup.simulation import simulate_cup
 from ..data.source import ReadOptions, Source, find_column, matching_column
+from ..ledger.features import Recipe
 from .backtest import Backtest
+from .joining import Joined, with_history
 from .learning import learn_plan
 from .past import amounts_of, note_unused_bars, outcomes_by_id, read_past, valued_responses
 from .plan import Plan
@@ -70,15 +72,34 @@ def _outcome_column(source: Source, amount: Any, response: Any, value: Any, posi
         raise ValueError(f"What is one response worth? Give that with {option('value')}.")
     return find_column(response, source)
 
+# %% ../../nbs/07_studies/08b_planning.ipynb #49b92d01
+def _recipe(ledger: Any, id: str | None, as_of: Any, **given: Any) -> Recipe | None:
+    if ledger is None:
+        if extra := [name for name, value in given.items() if value is not None]:
+            raise ValueError(f"{option(extra[0])} goes with {option('ledger')}.")
+        return None
+    needs = {
+        "id": (id, "the column that names each person"),
+        "date": (given["date"], "its column of dates"),
+        "ledger_amount": (given["ledger_amount"], "its column of amounts"),
+        "as_of": (as_of, "the day on which the letters went out"),
+    }
+    if lacking := [f"{option(name)} ({what})" for name, (value, what) in needs.items() if not value]:
+        raise ValueError(f"With a ledger, also give {' and '.join(lacking)}.")
+    columns = (str(given["ledger_id"] or id), given["date"], given["ledger_amount"], given["category"])
+    return Recipe(*columns, mailing_date=given["mailing_date"])
+
 # %% ../../nbs/07_studies/08b_planning.ipynb #b151137f
-def _with_second_table(plan: Plan, second: Source, as_of: Any, targets: Source | None, positive: Any) -> Plan:
+def _with_second_table(
+    plan: Plan, second: Source, targets: Source | None, positive: Any, **options: Any
+) -> Plan:
     roles = plan.model.roles
     if roles.id and matching_column(roles.id, second.names) is None:
         roles = replace(roles, id=None)
     model = replace(plan.model, roles=roles)
     trusted = [name for name in plan.campaign.trust if matching_column(name, second.names)]
     try:
-        scored = model.score(second, as_of=as_of, budget=plan.policy.budget, trust=trusted)
+        scored = model.score(second, budget=plan.policy.budget, trust=trusted, **options)
     except ValueError as error:  # the second table's month has an option of its own
         raise ValueError(str(error).replace(option("as_of"), option("score_as_of"))) from None
     note_unused_bars(second, roles)
@@ -120,6 +141,13 @@ def plan_campaign(
     text: Any = None,
     base_rate: float | None = None,
     weight: str | None = None,
+    ledger: Any = None,
+    date: str | None = None,
+    ledger_amount: str | None = None,
+    ledger_id: str | None = None,
+    category: str | None = None,
+    mailings: Any = None,
+    mailing_date: str | None = None,
     score: Any = None,
     score_as_of: Any = None,
     targets: Any = None,
@@ -166,6 +194,11 @@ def plan_campaign(
         Columns never to use, to use though they look like a leak, and to read as text.
     base_rate, weight : float or str, optional
         The true response rate of an oversampled table, or the column of how many people a row stands for.
+    ledger, date, ledger_amount, ledger_id : optional
+        A ledger, its columns of dates and amounts, and its identifier if that has another name than `id`.
+        Each row gains the person's history before the day `as_of`.
+    category, mailings, mailing_date : optional
+        As for `ledger_features`.
     score, score_as_of, targets : optional
         A second table to make the list for, its month, and a table with its outcomes to measure the list.
     settings : path or Settings, optional
@@ -217,8 +250,19 @@ def plan_campaign(
         "trust": trust,
         "text": text,
     }
+    outcome = _outcome_column(source, amount, response, value, positive)
+    columns = {"date": date, "ledger_amount": ledger_amount, "ledger_id": ledger_id, "category": category}
+    recipe = _recipe(ledger, id, settings.as_of, mailings=mailings, mailing_date=mailing_date, **columns)
+    if recipe is not None:
+        if targets is not None and not score_as_of:
+            raise ValueError(
+                f"The ledger may hold the outcomes of the second table. Give {option('score_as_of')}."
+            )
+        lines = Source(ledger, replace(options, sheet=None), "the ledger")
+        column = month_column(settings.as_of, source)
+        source, recipe = with_history(source, str(id), settings.as_of, column, recipe, lines, mailings)
     roles = Roles(
-        outcome=_outcome_column(source, amount, response, value, positive),
+        outcome=outcome,
         id=id,
         as_of=month_column(settings.as_of, source),
         weight=weight,
@@ -242,4 +286,12 @@ def plan_campaign(
     }
     stages |= {"strict": strict, "trees": trees, "control": control}
     plan = learn_plan(past, source, policy, settings, base_rate, **stages)
-    return plan if second is None else _with_second_table(plan, second, score_as_of, known, positive)
+    if isinstance(source, Joined):
+        facts = replace(plan.facts, ledger=source.history.summary)
+        inputs = [*plan.inputs, *source.history.paths]
+        plan = replace(plan, model=replace(plan.model, recipe=recipe), facts=facts, inputs=inputs)
+    if second is None:
+        return plan
+    return _with_second_table(
+        plan, second, known, positive, as_of=score_as_of, ledger=ledger, mailings=mailings
+    )

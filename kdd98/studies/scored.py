@@ -13,6 +13,7 @@ import pandas as pd
 from ..core.advice import option
 from ..core.files import PathLike, check_outputs, whole_files, write_table
 from .holdout import Holdout, draw_holdout
+from .joining import History
 from .mailing import Audience
 from .policy import Policy
 
@@ -29,6 +30,7 @@ class Scored:
     drift: dict[str, str]
     informative: bool
     holdout: Holdout | None = None
+    history: History | None = None
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -42,6 +44,11 @@ class Scored:
             "drifted": list(self.drift),
             "drift": self.drift,
         }
+        if self.history is not None:
+            summary["ledger"] = self.history.summary
+        if "expected_amount" in self.audience.parts:
+            by_person = self.audience.parts["expected_amount"].groupby(self.audience.people).max()
+            summary["expected_total"] = round(float(by_person.sum()), 2)
         if self.policy is not None:
             summary |= self._forecast(self.policy)
         if self.holdout is not None:
@@ -78,7 +85,7 @@ class Scored:
 
     def save(self, path: PathLike, *, mail_only: bool = False) -> None:
         """Write the list as CSV or, if the name ends in .xlsx, as a workbook."""
-        check_outputs([path], [self.path])
+        check_outputs([path], [self.path, *(self.history.paths if self.history else [])])
         with whole_files(path) as (draft,):
             write_table(self.audience.blocks(self._policy_for(mail_only), mail_only), draft)
 

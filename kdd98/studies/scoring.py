@@ -20,11 +20,14 @@ from ..core.steps import check_number
 from ..data.months import month_count, month_text, row_months
 from ..data.source import ReadOptions, Source, Spellings, matching_column
 from ..features.engineer import FeatureEngineer
+from ..ledger.features import Recipe
 from ..modelling.profit import GiftModel
+from ..modelling.spending import SpendingModel
 from ..preprocessing.cleaner import Cleaner
 from .campaign import Campaign
 from .drift import Profile, drifted, refuse_other_unit
 from .holdout import check_holdout
+from .joining import PREFIX, Joined, refuse_other_season, spending_inputs, with_history
 from .mailing import Audience
 from .policy import Policy, as_price
 from .reasons import reasons_in_words
@@ -55,6 +58,8 @@ def predictions(model: Any, frame: pd.DataFrame, months: Ints | None) -> pd.Data
     if isinstance(model, GiftModel):
         when: dict[str, Any] = {"as_of": months} if isinstance(model, Campaign) else {}
         return model.predict_parts(frame, **when)
+    if isinstance(model, SpendingModel):
+        return model.predict_parts(spending_inputs(frame))
     from kdd98.modelling.classifiers import positive_scores
 
     return pd.DataFrame({"score": positive_scores(model, frame)})
@@ -76,12 +81,15 @@ def _months_of(block: pd.DataFrame, months: Any) -> Ints | None:
     return months[block.index] if np.ndim(months) else np.full(len(block), months)
 
 
+def _month_column(source: Source, as_of: Any, usual_column: str | None) -> str | None:
+    if not as_of and usual_column:
+        return matching_column(usual_column, source.names)
+    return month_column(as_of, source)
+
+
 def _stated_months(source: Source, as_of: Any, usual_column: str | None) -> tuple[Any, str | None]:
     """One month or each row's, and the column that gave them."""
-    column = month_column(as_of, source)
-    if not as_of and usual_column:
-        column = matching_column(usual_column, source.names)
-    if column:
+    if column := _month_column(source, as_of, usual_column):
         return row_months(source.read([column], {})[column]), column
     return (month_count(as_of) if as_of else None), None
 
@@ -91,6 +99,7 @@ class SavedModel:
     """A fitted estimator, with what scoring a table needs to know. `versions` are those that saved it.
 
     `policy` is that of the plan that made it, and `spread` says how much the past amounts varied.
+    `recipe` says how its features are made from a ledger, if they are.
     """
 
     model: Any
@@ -102,6 +111,7 @@ class SavedModel:
     versions: dict[str, str] = field(default_factory=dict)
     policy: Policy | None = None
     spread: float | None = None
+    recipe: Recipe | None = None
 
     @property
     def id_column(self) -> str | None:
@@ -125,6 +135,8 @@ class SavedModel:
         carry: Any = None,
         trust: Any = None,
         reasons: int = 0,
+        ledger: Any = None,
+        mailings: Any = None,
         **reading: Any,
     ) -> Scored:
         """Predict the rows of a frame or a file. The keywords are the options of `kdd98 score`.
@@ -137,6 +149,7 @@ class SavedModel:
         source = table if isinstance(table, Source) else Source(table, ReadOptions(**reading))
         cost, value = as_price("cost", cost, source), as_price("value", value, source)
         policy = self._policy(cost=cost, budget=budget, value=value, margin=margin, save_rate=save_rate)
+        source, as_of = self._with_ledger(source, as_of, id, ledger, mailings)
         roles = Roles(
             id=id or self.roles.id,
             do_not_contact=[*self.roles.do_not_contact, *as_names(do_not_contact)],
@@ -157,7 +170,37 @@ class SavedModel:
         month, month_source = self._month(months, column)
         informative = getattr(self.model, "informative_", bool(self.kinds))
         scored = Scored(audience, policy, source.path, month, month_source, drift, informative)
+        if isinstance(source, Joined):
+            scored = replace(scored, history=source.history, month_source=source.history.as_of_source)
         return scored if holdout is None else scored.with_holdout(holdout, seed, self.spread)
+
+    def _with_ledger(
+        self, source: Source, as_of: Any, id: str | None, ledger: Any, mailings: Any
+    ) -> tuple[Source, Any]:
+        """The table with the histories that the model needs, and their day or its column."""
+        if self.recipe is None:
+            if ledger is not None or mailings is not None:
+                raise ValueError(f"This model learned from no ledger, so leave {option('ledger')} out.")
+            return source, as_of
+        is_forecast = isinstance(self.model, SpendingModel)
+        own_columns = [name for name in self.kinds if not name.startswith(PREFIX)]
+        if ledger is None and (
+            own_columns or not is_forecast or not matching_column(self.recipe.date, source.names)
+        ):
+            raise ValueError(
+                f"This model needs each person's history. Give the people as the table to score, and their "
+                f"ledger with {option('ledger')}."
+            )
+        table = None if ledger is None else source
+        lines = (
+            source if ledger is None else Source(ledger, replace(source.options, sheet=None), "the ledger")
+        )
+        column = None if table is None else _month_column(source, as_of, self.roles.as_of)
+        id = id or self.roles.id or self.recipe.id
+        joined, _ = with_history(table, id, as_of, column, self.recipe, lines, mailings)
+        if is_forecast:
+            refuse_other_season(self.model, self.recipe, joined.history.as_of)
+        return joined, column or joined.history.as_of
 
     def _month(self, months: Any, column: str | None) -> tuple[str | None, str | None]:
         """The month that a list is for, and where it came from."""
@@ -181,7 +224,7 @@ class SavedModel:
         lines = scored.frame(mail_only=mail_only)
         if scored.holdout is not None:
             lines.attrs["holdout"] = asdict(scored.holdout)
-        if not is_frame(table):
+        if not is_frame(table) or (self.recipe is not None and options.get("ledger") is None):
             return lines
         rows = as_frame(table).iloc[lines.index]
         own_labels = {
@@ -190,9 +233,13 @@ class SavedModel:
         own_labels = {name: values for name, values in own_labels.items() if f"{name} (given)" not in lines}
         return lines.assign(**own_labels).set_axis(rows.index)
 
-    def explain(self, table: Any, *, as_of: Any = None, **reading: Any) -> pd.DataFrame:
+    def explain(
+        self, table: Any, *, as_of: Any = None, ledger: Any = None, mailings: Any = None, **reading: Any
+    ) -> pd.DataFrame:
         """The `baseline` and each column's contribution, in money. They add up to each row's prediction."""
-        source = Source(table, ReadOptions(**reading))
+        source, as_of = self._with_ledger(
+            Source(table, ReadOptions(**reading)), as_of, None, ledger, mailings
+        )
         self._require(source, self.kinds)
         months = _stated_months(source, as_of, self.roles.as_of)[0]
         prices = pd.DataFrame() if self.policy is None else self.policy.read_prices(source, self.spellings)
@@ -234,6 +281,11 @@ class SavedModel:
             return replace(own, **changes)
         if not changes:
             return None
+        if isinstance(last, SpendingModel):
+            raise ValueError(
+                "This model forecasts what people will spend, not what a letter adds, so "
+                f"{option(next(iter(changes)))} does not apply. Its list ranks people by that amount."
+            )
         if not hasattr(last, "predict_proba"):
             raise ValueError("This model only ranks and gives no probabilities, so it cannot make a list.")
         if not {"value", "cost"} <= set(changes):
@@ -279,8 +331,12 @@ class SavedModel:
     def _drift(self, sample: pd.DataFrame, roles: Roles, is_dated: bool) -> dict[str, str]:
         dates = [name for name, kind in self.kinds.items() if kind == "date"]
         counts_dates = date_counter(self.model) is not None
+        if self.recipe is not None:  # histories grow by themselves, but the amount of a day shows a new unit
+            grows = sample.columns.str.startswith(PREFIX) & (sample.columns != f"{PREFIX}mean_day_amount")
+            sample = sample.loc[:, ~grows]
         drift = drifted(self.profile, sample.drop(columns=dates) if is_dated and counts_dates else sample)
-        if dates and not counts_dates and (is_dated or set(dates) & set(drift)):
+        takes_dates = dates and not counts_dates and not isinstance(self.model, SpendingModel)
+        if takes_dates and (is_dated or set(dates) & set(drift)):
             raise ValueError(
                 f"This model takes the dates in {listed(dates)} as they are, so it is right only for the "
                 "time that it learned from. Learn it again, and it will count them back from a month."

@@ -18,6 +18,7 @@ from ..core.files import PathLike, whole_files
 from ..core.frames import as_frame
 from ..data.source import Spellings
 from ..data.values import learn_spelling
+from ..ledger.features import Recipe
 from .campaign import Campaign
 from .drift import profile
 from .foreign import load_safely
@@ -98,6 +99,8 @@ def _from_bytes(data: bytes) -> SavedModel:
     about["roles"] = Roles(**about["roles"])
     if about.get("policy"):
         about["policy"] = Policy(**about["policy"])
+    if about.get("recipe"):
+        about["recipe"] = Recipe(**about["recipe"])
     return SavedModel(model, **about, versions=content["versions"])
 
 
@@ -107,6 +110,8 @@ def model_bytes(saved: SavedModel) -> bytes:
 
     about = {name: getattr(saved, name) for name in ("kinds", "profile", "spellings", "currency", "spread")}
     about |= {"roles": asdict(saved.roles), "policy": saved.policy and asdict(saved.policy)}
+    if saved.recipe is not None:
+        about["recipe"] = asdict(saved.recipe)
     writer = Writer()
     try:
         content = {
