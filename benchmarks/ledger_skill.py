@@ -52,7 +52,7 @@ def contender(forecast, name, as_of, months):
 
 
 def ours(history, people, cutoff, period):
-    from kdd98.studies.forecasting import forecast_ledger
+    from kdd98 import forecast_ledger
 
     horizon = f"{period.months}m"
     result = forecast_ledger(history, id="id", date="date", amount="amount", horizon=horizon, as_of=cutoff)
@@ -96,9 +96,9 @@ def learned(predict, history, people, cutoff, period):
 
 
 def campaign(X, y, X_new):
-    from kdd98.studies.campaign import Campaign
+    from kdd98 import Campaign
 
-    return Campaign(trust=list(X)).fit(X, y).predict(X_new)
+    return Campaign().fit(X, y).predict(X_new)
 
 
 PEERS = {

@@ -22,7 +22,7 @@ YEARS_A_PERSON = 0.949  # how long a simulated person is a customer, on average
 
 
 def ours(name):
-    from kdd98.ledger.features import ledger_features
+    from kdd98 import ledger_features
 
     lines = read_ledger(name)
 

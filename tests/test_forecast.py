@@ -10,11 +10,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 from scipy.optimize import approx_fprime
 
+from kdd98 import forecast_ledger
 from kdd98.ledger import store
 from kdd98.ledger.simulation import simulate_ledger
 from kdd98.modelling.lifetime import Lifetimes, log_likelihood
 from kdd98.studies import hindsight
-from kdd98.studies.forecasting import forecast_ledger
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 OPTIONS = {"id": "customer", "date": "date", "amount": "amount", "horizon": "6m", "as_of": "2025-07-01"}

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 from pandas.testing import assert_frame_equal
 
+from kdd98 import ledger_features
 from kdd98.data.source import Source
 from kdd98.ledger import days, lines, store
-from kdd98.ledger.features import ledger_features
 from kdd98.ledger.lines import LedgerColumns
 from kdd98.ledger.periods import Horizon, Span, cutoff_day
 from kdd98.ledger.simulation import simulate_ledger
@@ -277,7 +277,11 @@ def test_frames_of_any_kind_and_a_product_of_two_columns(shop):
         ({"as_of": pd.Series(["2025-01-01"])}, "identifiers as their index"),
         ({"as_of": {"x": "2025-01-01"}}, "None of the 1 identifiers"),
         ({"horizon": "6"}, "horizon='6' must be a length of time"),
-        ({"mailings": pd.DataFrame({"customer": [10_001], "campaign": [3]})}, "mailing_date="),
+        ({"mailings": pd.DataFrame({"customer": [10_001], "campaign": [3]})}, "has no dates"),
+        (
+            {"mailings": pd.DataFrame({"customer": [1], "a": "2025-01-01", "b": "2025-02-01"})},
+            "mailing_date=",
+        ),
     ],
 )
 def test_bad_input_gets_a_message(shop, options, message):

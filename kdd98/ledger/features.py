@@ -45,10 +45,12 @@ def _mailing_date(source: Source, recipe: Recipe) -> str:
         return same
     others = [name for name in source.names if name != matching_column(recipe.id, source.names)]
     dates = [name for name, column in source.read(others, {}).items() if is_date(column)]
-    if len(dates) != 1:
+    if not dates:
+        raise ValueError(f"{source.name} has no dates. Add a column with the day of each mailing.")
+    if len(dates) > 1:
         raise ValueError(
-            f"{source.name} needs one column of the mailings' dates, and has {listed(dates) or 'none'}. "
-            f"Name it with {option('mailing_date')}."
+            f"{source.name} has dates in {listed(dates)}. Name the day of the mailing with "
+            f"{option('mailing_date')}."
         )
     return dates[0]
 

@@ -168,7 +168,7 @@ class Audience:
 
 def _scores(parts: pd.DataFrame, prices: pd.DataFrame, policy: Policy | None) -> Floats:
     """What rows are ranked by: their expected profit or, without a policy, a classifier's score."""
-    return parts["score"].to_numpy() if policy is None else policy.offers(parts, prices).profit
+    return parts.iloc[:, -1].to_numpy() if policy is None else policy.offers(parts, prices).profit
 
 
 def list_labels(table: pd.DataFrame, roles: Roles) -> pd.DataFrame:
