@@ -201,9 +201,17 @@ def test_a_line_keeps_the_day_of_its_own_time_zone(form):
 def test_odd_lines_are_left_out_and_counted():
     day = "2026-03-01"
     ledger = few(
-        ("a", day, 5), (None, day, 1), ("NULL", day, 1), (" ", day, 1), ("a", None, 1), ("a", day, None)
+        ("a", day, 5),
+        (None, day, 1),
+        ("NULL", day, 1),
+        (" ", day, 1),
+        ("a", None, 1),
+        ("a", "1970-01-01", 1),
+        ("a", day, None),
     )
-    with pytest.warns(UserWarning, match="3 lines without 'customer', 1 line without 'date', 1 line without"):
+    with pytest.warns(
+        UserWarning, match="3 lines without 'customer', 2 lines without 'date', 1 line without"
+    ):
         assert features(ledger, None)["total_amount"].to_dict() == {"a": 5}
 
 

@@ -109,6 +109,12 @@ def test_the_answers_in_the_ledger_change_no_plan(plan, campaign, orders):
     assert "before 2025-07-01" in plan.report() and "leading zeros" in str(plan.summary["notes"])
 
 
+def test_a_ledger_that_is_dated_by_month_gives_away_no_answer(plan, campaign, orders):
+    monthly = orders.assign(date=orders["date"].dt.strftime("%Y-%m"))
+    blind = plan.mailing(campaign, ledger=monthly[monthly["date"] < "2025-07"])
+    assert_frame_equal(plan.mailing(campaign, ledger=monthly, as_of="2025-07-15"), blind)
+
+
 def test_a_plan_scores_the_features_of_ledger_features(plan, campaign, orders):
     features = ledger_features(orders, **COLUMNS, as_of="2025-10-15").add_prefix("ledger_")
     people = features.index.to_frame(index=False)

@@ -115,14 +115,15 @@ class LineReader:
 
     def _numbered(self, block: pd.DataFrame) -> dict[str, Any]:
         amounts = reduce(np.multiply, [block[name].to_numpy() for name in self.columns.factors])
-        has_date = block[self.columns.date].notna().to_numpy()
+        days = day_numbers(block[self.columns.date])
+        has_date = block[self.columns.date].notna().to_numpy() & (days != 0)
         is_usable = has_date & np.isfinite(amounts)
         self.counts["without_date"] += int(np.sum(~has_date))
         self.counts["without_amount"] += int(np.sum(has_date & ~is_usable))
         if not is_usable.all():
             block = block[is_usable]
             amounts = amounts[is_usable]
-        days = day_numbers(block[self.columns.date])
+            days = days[is_usable]
         lines = {
             "person": self.people.add(block[self.columns.id], days).astype(np.int32),
             "day": days.astype(np.int32),

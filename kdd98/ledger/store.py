@@ -38,7 +38,7 @@ from kdd98.ledger.days import (
 from .history import category_shares, mailing_features, payment_features
 from .lines import LedgerColumns, LineReader, blocks_with_ids
 from .people import NOBODY
-from .periods import Span, day_numbers, day_text
+from .periods import Span, day_numbers, day_text, month_start
 
 # %% ../../nbs/08b_ledger/07_ledger.ipynb #74b8f07b
 _MOST_LINES_IN_MEMORY = 5_000_000
@@ -117,6 +117,7 @@ class Part:
 
 # %% ../../nbs/08b_ledger/07_ledger.ipynb #23ea8bd1
 _MOST_CATEGORIES = 30
+_FEWEST_MONTHS = 6
 
 
 def _tally(days: pd.DataFrame) -> pd.DataFrame:
@@ -196,6 +197,11 @@ class Ledger(_Parts):
         lines = self.by_day["lines"]
         return Span.of(lines if before is None else lines[lines.index < before])
 
+    def is_monthly(self, before: int) -> bool:
+        """Whether the lines before a day seem to be dated by their month alone."""
+        days = self.by_day.index[self.by_day.index < before]
+        return len(days) >= _FEWEST_MONTHS and bool(np.all(days == month_start(days)))
+
     def cutoff(self, given: int | None) -> int:
         """The cut-off that was given, or else the day after the ledger ends."""
         days = self.by_day.index
@@ -206,7 +212,7 @@ class Ledger(_Parts):
                     f"taken to end on {day_text(last)}, because the time from then to {day_text(days[-1])} "
                     f"has only {counted(later, 'line')}. To use them, give {option('as_of')}."
                 )
-            return last + 1
+            return int(month_start(last + 31)) if self.is_monthly(last + 1) else last + 1
         if given <= days[0]:
             raise ValueError(
                 f"{self.source.name} has no line before {day_text(given)}: it runs from "

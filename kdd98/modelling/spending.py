@@ -64,7 +64,8 @@ def model_inputs(
 
 # %% ../../nbs/08b_ledger/12_spending.ipynb #ac3dbd84
 _CHANCE_DIFFERENCE = 0.2
-_LOWEST_RATIO = 0.01  # stands in for 0, which has no logarithm
+_CHANCE_VARIANCE = 8  # four times the variance that one active person's amount gives a level
+_IMAGINED_PEOPLE = 3
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ def _levels(pairs: list[tuple[Guess, Period]]) -> Floats:
     weights = np.concatenate([np.full(len(period.amount), period.importance) for _, period in pairs])
     log_odds, expected = np.concatenate([guess for guess, _ in pairs], axis=1)
     active, came = np.concatenate([(period.active, period.amount) for _, period in pairs], axis=1)
-    ratio = max(np.sum(weights * came) / np.sum(weights * expected), _LOWEST_RATIO)
+    imagined = _IMAGINED_PEOPLE * np.sum(weights * expected) / np.sum(weights * expit(log_odds))
+    ratio = (np.sum(weights * came) + imagined) / (np.sum(weights * expected) + imagined)
     return np.array([shift_to_count(log_odds, np.sum(weights * active), weights), np.log(ratio)])
 
 
@@ -105,7 +107,8 @@ def coming_totals(earlier: list[Guess], now: Guess, periods: list[Period]) -> Fl
     recent = [pair for pair in pairs if not pair[1].is_year_ago] or pairs
     year_ago = [pair for pair in pairs if pair[1].is_year_ago] or pairs
     difference = _levels(year_ago) - _levels(recent)
-    season = difference**3 / (difference**2 + _CHANCE_DIFFERENCE**2)
+    n_active = sum(period.active.sum() for _, period in year_ago)
+    season = difference**3 / (difference**2 + _CHANCE_DIFFERENCE**2 + _CHANCE_VARIANCE / (n_active + 1))
     shift, level = _levels(recent) + season
     return np.array([np.log(expit(now[0] + shift).sum()), level + np.log(now[1].sum()), season[1]])
 

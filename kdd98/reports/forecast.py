@@ -27,7 +27,7 @@ _ODD_LINES = {
     "without_date": "without a date, left out",
     "without_amount": "without an amount, left out",
     "refunds": "below 0, taken as refunds",
-    "zero_amounts": "of 0",
+    "zero_amounts": "with an amount of 0",
 }
 
 

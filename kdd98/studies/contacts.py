@@ -52,10 +52,11 @@ def following_the_ledger(table: pd.DataFrame, now: pd.DataFrame, earlier: pd.Dat
     added = now["total_amount"].to_numpy() - earlier["total_amount"].to_numpy()
     today = _basis(now[_MAIN_FEATURES].assign(added=added.round(6)))
     then = _basis(earlier[_MAIN_FEATURES])
+    most_gained = _MOST_GAINED + 2 * np.sqrt(2 * today.shape[1]) / len(today)  # few people give a noisy R²
     following = []
     for name, column in table.items():
         explained = _explained(column, today)
-        if explained.max() > _MOST_EXPLAINED or np.max(explained - _explained(column, then)) > _MOST_GAINED:
+        if explained.max() > _MOST_EXPLAINED or np.max(explained - _explained(column, then)) > most_gained:
             following.append(name)
     return following
 
@@ -66,7 +67,7 @@ _MOST_ROWS_EACH = 1.5
 def as_inputs(table: pd.DataFrame) -> pd.DataFrame:
     """Columns of contacts as the model takes them: dates as numbers, and names that no feature has."""
     dates = {name: as_numbers(column) for name, column in table.items() if is_date(column)}
-    return table.assign(**dates).add_prefix("contact_")
+    return table.assign(**dates).replace([np.inf, -np.inf], np.nan).add_prefix("contact_")
 
 
 @dataclass(frozen=True)

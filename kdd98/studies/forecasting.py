@@ -96,14 +96,23 @@ def _table(learner: Learner, cutoff: int) -> pd.DataFrame:
     return table.assign(next_active=(came["active_days"] > 0).astype(int), next_amount=came["amount"])
 
 # %% ../../nbs/08b_ledger/16_forecasting.ipynb #4324bb58
-def _totals(parts: pd.DataFrame, earlier: list[Comparison], horizon: Horizon) -> dict[str, Any]:
+_LEAST_ERROR = 0.05
+_LEAST_ERROR_WITHOUT_SEASON = 0.1
+
+
+def _totals(
+    parts: pd.DataFrame, earlier: list[Comparison], horizon: Horizon, season_seen: bool
+) -> dict[str, Any]:
+    least = _LEAST_ERROR if season_seen else _LEAST_ERROR_WITHOUT_SEASON
     covered = cutoff_day(earlier[-1].end) + 1 - cutoff_day(earlier[0].start)
     n_periods = min(covered / horizon.days, len(earlier))
     total = float(parts["expected_amount"].sum())
-    factor = interval_factor([(e.forecast, e.actual) for e in earlier], n_periods, earlier[-1].luck)
+    factor = interval_factor(
+        [(e.forecast, e.actual) for e in earlier], n_periods, max(least, earlier[-1].luck)
+    )
     active = float(parts["probability"].sum())
     pairs = [(e.forecast_active, float(e.actual_active)) for e in earlier]
-    active_factor = interval_factor(pairs, n_periods, luck=max(active, 1) ** -0.5)
+    active_factor = interval_factor(pairs, n_periods, max(least, max(active, 1) ** -0.5))
     best_tenth = parts["expected_amount"].nlargest(max(len(parts) // 10, 1))
     return {
         "people": len(parts),
@@ -188,9 +197,10 @@ def _forecast(learner: Learner, recipe: Recipe, cutoff: int, currency: str | Non
     ids = _identifiers(learner)
     people = ids.index.to_numpy()
     parts = learner.predict(model, people, cutoff)
+    about = _about(learner, cutoff, currency)
     summary = {
-        **_about(learner, cutoff, currency),
-        **_totals(parts, earlier, learner.horizon),
+        **about,
+        **_totals(parts, earlier, learner.horizon, about["season_seen"]),
         "earlier_forecasts": [asdict(each) for each in earlier],
         "contacts": _contact_facts(learner, parts),
         **_later_lines(learner, people, parts, cutoff),

@@ -157,16 +157,15 @@ def earlier_forecasts(learner: Learner, cutoff: int) -> list[Comparison]:
 
 # %% ../../nbs/08b_ledger/14_hindsight.ipynb #f4650082
 _IMAGINED_ERRORS = 3
-_LEAST_ERROR = 0.05
 _LARGEST_RATIO = 10  # a period in which nothing came would otherwise have an infinite error
 
 
-def interval_factor(pairs: list[tuple[float, float]], n_periods: float, luck: float) -> float:
+def interval_factor(pairs: list[tuple[float, float]], n_periods: float, imagined_error: float) -> float:
     """What a forecast is divided and multiplied by, from earlier pairs of forecast and actual."""
     ratios = np.clip(
         [actual / max(forecast, 1e-9) for forecast, actual in pairs], 1 / _LARGEST_RATIO, _LARGEST_RATIO
     )
     seen = n_periods * np.mean(np.log(ratios) ** 2)
-    imagined = _IMAGINED_ERRORS * max(_LEAST_ERROR, luck) ** 2
+    imagined = _IMAGINED_ERRORS * imagined_error**2
     freedom = n_periods + _IMAGINED_ERRORS
     return float(np.exp(student.ppf(0.975, freedom) * np.sqrt((seen + imagined) / freedom)))

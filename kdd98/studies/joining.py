@@ -19,7 +19,7 @@ from ..data.source import Source, Spellings, find_column, matching_column
 from ..data.values import CALENDAR_DAY
 from ..ledger.features import Recipe, note_absurd, opened, second_source
 from ..ledger.people import NOBODY
-from ..ledger.periods import Horizon, cutoff_day, cutoff_days, day_text
+from ..ledger.periods import Horizon, cutoff_day, cutoff_days, day_text, month_start
 from ..ledger.store import Ledger
 from ..modelling.spending import SpendingModel
 from .contacts import as_inputs
@@ -121,6 +121,9 @@ def with_history(
     mailed = second_source(mailings, lines, "the mailings")
     with opened(lines, recipe, mailed) as (ledger, recipe):
         cutoff = ledger.cutoff(None) if given is None else given
+        if ledger.is_monthly(np.max(cutoff)) and np.any(cutoff != month_start(cutoff)):
+            lines.note("seems to be dated by month, so the whole month of the mailing is left out.")
+            cutoff = month_start(cutoff)
         latest = int(np.max(cutoff))
         ledger.refuse_stale(latest, _LONGEST_GAP)
         if not ledger.span().covers(latest):
