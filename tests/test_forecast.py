@@ -108,6 +108,7 @@ def test_a_period_that_is_covered_in_part_is_neither_learned_from_nor_measured(s
         forecast(cut_short, as_of="2025-12-01")
     holed = forecast(shop[shop["date"].dt.to_period("M") != "2025-05"], horizon="1m").summary
     assert "2025-05-01" not in holed["learned_from"] and "no line between" in str(holed["notes"])
+    assert "holiday" in str(forecast(shop[shop["date"].dt.to_period("M") != "2025-02"]).summary["notes"])
 
 
 def test_too_short_a_history_says_how_much_is_needed(shop):

@@ -19,6 +19,7 @@ from ..core.frames import as_frame, is_frame, listed
 from ..core.words import counted
 from ..data.source import ReadOptions, Source, Spellings, find_column, matching_column
 from .lines import LedgerColumns
+from .people import NOBODY
 from .periods import Horizon, cutoff_day, cutoff_days, day_text
 from .store import Ledger, open_ledger
 
@@ -126,9 +127,15 @@ def _own_cutoffs(as_of: Any, id: str) -> pd.Series | None:
                 f"The table of cut-offs needs two columns, {id!r} and a date, not {listed(table.names)}."
             )
         return table.file.set_index(find_column(id, table)).iloc[:, 0]
-    if isinstance(as_of, pd.Series) and isinstance(as_of.index, pd.RangeIndex) and as_of.index.name is None:
-        raise ValueError(f"The cut-offs need the identifiers as their index. Use set_index({id!r}).")
     return pd.Series(as_of).rename("as_of") if isinstance(as_of, Mapping | pd.Series) else None
+
+
+def _people_with_cutoffs(cutoffs: pd.Series, ledger: Ledger) -> Ints:
+    ids = pd.Series(cutoffs.index, name=ledger.columns.id)
+    counts_rows = cutoffs.index.name is None and cutoffs.index.equals(pd.RangeIndex(len(ids)))
+    if counts_rows and ledger.people.find(ids[:1])[0] == NOBODY:
+        raise ValueError(f"The cut-offs need the identifiers as their index. Use set_index({ids.name!r}).")
+    return ledger.people.join(ids, Source(cutoffs.to_frame(), name="the cut-offs"))
 
 
 def ledger_features(
@@ -193,7 +200,7 @@ def ledger_features(
             note_newcomers(lines, people, cutoff)
         else:
             ids = own.index
-            people = lines.people.join(pd.Series(ids, name=id), Source(own.to_frame(), name="the cut-offs"))
+            people = _people_with_cutoffs(own, lines)
         note_absurd(lines, people, cutoff)
         features = lines.features(people, cutoff, period_days, lines.commonest_categories(people, cutoff))
     return features.set_axis(ids.rename(recipe.id))

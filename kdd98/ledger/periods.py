@@ -2,13 +2,13 @@
 
 # %% auto #0
 __all__ = ['YEAR', 'day_numbers', 'day_text', 'month_start', 'cutoff_days', 'cutoff_day', 'Horizon', 'Span', 'least_history',
-           'recent_cutoffs', 'year_ago_cutoffs', 'usable']
+           'recent_cutoffs', 'year_ago_cutoffs', 'span_to_learn_from', 'usable']
 
 # %% ../../nbs/08b_ledger/02_periods.ipynb #a815b379
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Self
 
@@ -179,6 +179,15 @@ def year_ago_cutoffs(cutoff: int, horizon: Horizon, span: Span) -> list[int]:
     """The same day in the last two years, for a period that is shorter than a year."""
     starts = [YEAR.after(cutoff, -years) for years in (1, 2) if horizon.days < 365]
     return usable(starts, horizon, span)
+
+
+def span_to_learn_from(span: Span, cutoff: int, horizon: Horizon) -> Span:
+    """The span or, if its holes leave no recent period, the same with the short ones taken for holidays."""
+    if recent_cutoffs(cutoff, horizon, span):
+        return span
+    return replace(
+        span, holes=[(before, after) for before, after in span.holes if after - before > horizon.days / 4]
+    )
 
 
 def usable(starts: list[int], horizon: Horizon, span: Span) -> list[int]:

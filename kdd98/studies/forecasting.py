@@ -21,6 +21,7 @@ from kdd98.ledger.periods import (
     day_text,
     least_history,
     recent_cutoffs,
+    span_to_learn_from,
     year_ago_cutoffs,
 )
 from ..ledger.store import Ledger
@@ -37,19 +38,24 @@ from .scoring import SavedModel
 def _check_history(ledger: Ledger, cutoff: int, horizon: Horizon) -> None:
     ledger.refuse_stale(cutoff)
     span = ledger.span(cutoff)
+    kept = span_to_learn_from(span, cutoff, horizon)
     for before, after in span.holes:
-        ledger.source.note(
-            f"has no line between {day_text(before)} and {day_text(after)}, so no period with those days is "
-            "learned from. If lines are missing there, the forecast is too low."
+        is_skipped = (before, after) in kept.holes
+        effect = (
+            "so no period with those days is learned from" if is_skipped else "which is taken for a holiday"
         )
-    if recent_cutoffs(cutoff, horizon, span):
+        ledger.source.note(
+            f"has no line between {day_text(before)} and {day_text(after)}, {effect}. "
+            "If lines are missing there, the forecast is too low."
+        )
+    if recent_cutoffs(cutoff, horizon, kept):
         return
     needed = cutoff - horizon.after(cutoff, -1) + least_history(horizon)
     length = cutoff - span.first
     has = f"{counted(length, 'day')}, from {day_text(span.first)} to {day_text(cutoff - 1)}"
     if length >= needed:
-        has = f"no line between {day_text(span.holes[-1][0])} and {day_text(span.holes[-1][1])}"
-        length = cutoff - span.holes[-1][1]
+        has = f"no line between {day_text(kept.holes[-1][0])} and {day_text(kept.holes[-1][1])}"
+        length = cutoff - kept.holes[-1][1]
     shorter = f", or look less far, as with {option('horizon', f'{length // 2}d')}" if length > 1 else ""
     raise ValueError(
         f"A forecast for {horizon} needs at least {needed:,} days of history: one whole period to learn "

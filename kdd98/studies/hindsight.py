@@ -14,7 +14,14 @@ from sklearn.metrics import mean_poisson_deviance
 
 from ..core.coding import Ints
 from ..core.running import progress
-from ..ledger.periods import Horizon, day_text, recent_cutoffs, usable, year_ago_cutoffs
+from kdd98.ledger.periods import (
+    Horizon,
+    day_text,
+    recent_cutoffs,
+    span_to_learn_from,
+    usable,
+    year_ago_cutoffs,
+)
 from ..ledger.store import Ledger, Part
 from ..modelling.rules import Rules
 from ..modelling.spending import Period, SpendingModel
@@ -33,7 +40,7 @@ class Learner:
     def __init__(self, ledger: Ledger, last_cutoff: int, horizon: Horizon) -> None:
         self.ledger = ledger
         self.horizon = horizon
-        self.span = ledger.span(last_cutoff)
+        self.span = span_to_learn_from(ledger.span(last_cutoff), last_cutoff, horizon)
         self.everyone = ledger.people.known_before(last_cutoff)
         self.sample = self.everyone[np.sort(ledger.people.keys[self.everyone].argsort()[:_MOST_LEARNERS])]
         self.categories = ledger.numbered(ledger.commonest_categories(self.sample, last_cutoff))
