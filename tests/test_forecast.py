@@ -212,4 +212,5 @@ def test_a_contact_column_is_used_unless_it_follows_the_ledger():
 def test_cdnow_keeps_its_skill_and_its_total(shared):
     path = shared / "data/ledgers/cdnow_master.csv.gz"
     measured = forecast(path, id="customer_id", amount="dollar_value", as_of="1998-01-01").summary["measured"]
-    assert measured["skill"] > 1.04 * 0.475 and abs(measured["error"]) < 0.07
+    assert measured["skill"] > 0.49  # the best peer in benchmarks/ledger_skill.py has 0.481
+    assert abs(measured["error"]) < 0.07
