@@ -3,12 +3,9 @@
 # %% auto #0
 __all__ = ['plan_campaign']
 
-# %% ../../nbs/07_studies/08b_planning.ipynb #c29b6e7e
+# %% ../../nbs/07_studies/08b_planning.ipynb #1de9d307
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from ..core.advice import option
 from ..core.files import PathLike
