@@ -150,6 +150,8 @@ def test_a_model_from_compare_makes_a_list(kdd98, tmp_path):
     lines = pd.read_csv(tmp_path / "list.csv")
     assert code == 0 and "breaks even" in out
     np.testing.assert_allclose(lines["expected_profit"], scores * people["fee"] * 0.3 - 10, atol=1e-5)
+    _, out, error = kdd98(*command, "--value", "fee", "--cost", 10)
+    assert "keeps 100 % of those" in out and "--save-rate" in error
     code, _, error = kdd98(*command, "--cost", 10)
     assert code == 1 and "--value" in error
 

@@ -10,7 +10,7 @@ from kdd98.uplift.gain import doubly_robust
 
 TRIAL = {"amount": "spent", "cost": 0.6, "treatment": "group", "exclude": "true_effect"}
 TRIAL |= {"folds": 2, "trees": False}
-pytestmark = pytest.mark.filterwarnings("ignore:.*(outside the trial|counts as a refund)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(outside the trial|counts as a refund|this is a list)")
 
 
 def true_profit(plan, people, cost=0.6):
@@ -202,7 +202,7 @@ def test_groups_that_were_not_random_are_adjusted():
     plan = plan_campaign(people, **TRIAL)
     low, high = plan.summary["trial"]["rivals"][0]["interval"]
     assert low < -0.6 * len(people) < high < (means["letter"] - means["control"] - 0.6) * len(people)
-    assert plan.summary["trial"]["adjusted_for"] == ["orders"] and "not drawn at random" in plan.report()
+    assert plan.summary["trial"]["adjusted_for"] == ["orders"] and "groups are not alike" in plan.report()
 
 
 def test_stacked_campaigns_with_unlike_control_shares_show_no_false_effect():
@@ -287,7 +287,47 @@ def test_an_offer_that_keeps_customers_is_a_gain():
         plan.summary["net_profit"]
         == plan_campaign(people, response="churn", positive="False", **options).summary["net_profit"]
     )
-    assert "Each person who stayed" in plan.report()
+    assert "Each person whose Churn is False counts" in plan.report() and "Churn is False" in str(plan)
+    closed = people.rename(columns={"Churn": "closed"}).query("unhappy")
+    assert "name the other answer with positive=" in str(plan_campaign(closed, response="closed", **options))
+
+
+def test_people_who_opted_out_are_no_controls():
+    people = simulate_trial(8_000, "none").assign(opted_out=False)
+    leavers = simulate_trial(3_000, "none", 1).assign(opted_out=True, group="control", spent=0)
+    both = pd.concat([people, leavers.assign(customer_id=leavers["customer_id"] + 8_000)], ignore_index=True)
+    plans = [plan_campaign(table, do_not_contact="opted_out", **TRIAL) for table in (people, both)]
+    assert plans[0].summary["trial"] == plans[1].summary["trial"]
+    assert plans[1].summary["barred"] == 3_000
+
+
+def test_rows_that_a_join_repeated_in_one_group_change_no_effect():
+    people = simulate_trial(4_000, "constant")
+    repeated = pd.concat([people, *[people.query("group == 'letter'")] * 2], ignore_index=True)
+    once, thrice = (
+        plan_campaign(table, **TRIAL).summary["trial"]["groups"][1] for table in (people, repeated)
+    )
+    assert thrice["effect"] == pytest.approx(once["effect"], abs=0.15)
+    assert np.ptp(thrice["effect_interval"]) == pytest.approx(np.ptp(once["effect_interval"]), rel=0.05)
+
+
+def test_a_trial_on_a_list_does_not_speak_for_those_who_were_skipped(tmp_path):
+    people = simulate_trial(10_000, "constant")
+    people["group"] = people["group"].map({"letter": "mail", "control": "holdout"})
+    people.loc[people["subscriber"] == "yes", ["group", "spent"]] = ["skip", np.nan]
+    plan_campaign(people, **TRIAL | {"cost": 0.1}).save(tmp_path)
+    new = simulate_trial(500, random_state=1)
+    decisions = load_model(tmp_path / "model.skops").mailing(new)["decision"]
+    assert (
+        decisions.eq("outside the trial").equals(new["subscriber"].eq("yes")) and decisions.eq("mail").any()
+    )
+
+
+def test_a_control_group_without_any_response_gets_a_note():
+    people = simulate_trial(1_000)
+    people.loc[people["group"] == "control", "spent"] = 0
+    with pytest.warns(UserWarning, match="nobody in the control group responded"):
+        plan_campaign(people, **TRIAL)
 
 
 def test_a_holdout_is_a_seeded_part_of_the_list(harmful):
@@ -342,6 +382,7 @@ def test_a_list_with_its_outcomes_is_the_next_trial(kdd98, tmp_path):
     lines["spent"] = lines["spent"].mask(lines["decision"] == "skip")
     groups = ["--treatment", "decision", "--control", "holdout"]
     command = ["run", saved(lines, tmp_path / "done.csv"), "--amount", "spent", "--cost", 3, *groups]
+    assert "--treatment decision" in kdd98(*command[:-4], "--out", tmp_path / "again")[2]
     assert kdd98(*command, "--folds", 2, "--no-trees", "--out", tmp_path / "again")[0] == 0
     summary = read_summary(tmp_path / "again")
     assert (

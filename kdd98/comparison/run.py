@@ -11,6 +11,7 @@ from typing import Any
 from .compare import compare_selectors
 from .report import comparison_page, comparison_summary
 from .result import Comparison
+from ..core.answers import means_leaving
 from ..core.files import PathLike, check_outputs, whole_files, write_table
 from ..core.settings import DEFAULTS
 from ..data.source import ReadOptions, Source
@@ -74,6 +75,7 @@ def compare_table(
 
     name = source.path.name if source.path else source.name
     saved = describe_scoring(result.pipeline, X[result.columns], roles, source.spellings, currency="")
+    saved.ranks_leavers = means_leaving(roles.outcome, result.positive)
     with whole_files(*paths) as (report, results, summary, model):
         model.write_bytes(model_bytes(saved))
         report.write_text(comparison_page(result, name), encoding="utf-8")

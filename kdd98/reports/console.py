@@ -52,6 +52,8 @@ def _people(figures: Summary) -> str:
     }.items():
         if figures.get(key):
             parts.append(counted(figures[key], noun, "empty values or costs" if key == "unpriced" else ""))
+    if figures.get("outside_trial"):
+        parts.append(f"{figures['outside_trial']:,} outside the trial")
     return ", ".join(parts)
 
 
@@ -76,7 +78,7 @@ def scored_rows(scored: Summary, currency: str, month_keyword: str) -> dict[str,
         rows["Their forecast profit"] = money(scored["forecast_profit"], currency)
     if "holdout" in scored:
         rows["Held out"] = f"{scored['holdout']['people']:,}, marked 'holdout' in the column 'decision'"
-        rows["That can detect"] = holdout_sentence(scored["holdout"], currency)
+        rows["That can detect"] = holdout_sentence(scored["holdout"], currency, scored["policy"]["margin"])
     if "net_profit" in scored:
         rows["Validation profit"] = _with_interval(scored, "net_profit", "net_profit_interval", currency)
         rows["Validation, mailing all"] = money(scored["mail_all_profit"], currency)
@@ -92,6 +94,13 @@ def scored_text(scored: Summary, currency: str) -> str:
     return "\n".join(lines)
 
 # %% ../../nbs/13_reports/05_console.ipynb #a7791868
+def _counted(summary: Summary) -> dict[str, str]:
+    if summary["answer"] is None:
+        return {}
+    label = "Counted as a gain" if summary["save_rate"] is None else "Counted as leaving"
+    return {label: f"{summary['outcome']} is {summary['answer']}"}
+
+
 def _rival_rows(summary: Summary) -> dict[str, str]:
     currency = summary["currency"]
     if "trial" not in summary:
@@ -110,7 +119,14 @@ def _rival_rows(summary: Summary) -> dict[str, str]:
     rows["Mailing nobody"] = money(0, currency)
     rows["Groups"] = ", ".join(f"{group['name']} ({group['people']:,})" for group in trial["groups"])
     if trial["adjusted_for"]:
-        rows["Groups"] += f"; not random, so adjusted for {', '.join(trial['adjusted_for'])}"
+        rows["Groups"] += f"; not alike, so adjusted for {', '.join(trial['adjusted_for'])}"
+    for group in trial["groups"][1:]:
+        effect, low, high = (
+            money(each, currency, 2) for each in (group["effect"], *group["effect_interval"])
+        )
+        rows[f"Added by {group['name']}"] = (
+            f"{effect} a person, before its cost (95 % interval {low} to {high})"
+        )
     if len(trial["letters"]) > 1:
         rows["The test's letters"] = _by_treatment(trial["letters"])
     return rows
@@ -127,6 +143,7 @@ def campaign_text(summary: Summary) -> str:
         **({"Histories": history_sentence(summary["ledger"])} if summary["ledger"] else {}),
         "Kept out": ", ".join(kept_out) or "nothing",
         **{f"Why not {name}": evidence for name, evidence in summary["evidence"].items()},
+        **_counted(summary),
         "Mailed, out of fold": f"{summary['mailed']:,}",
         "Net profit": _with_interval(summary, "net_profit", "net_profit_interval", currency),
         "Forecast": money(summary["forecast_profit"], currency),

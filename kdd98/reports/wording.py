@@ -37,7 +37,8 @@ def headline(summary: Summary) -> str:
     if written["letters"] == 0:
         if summary["budget"] == 0 or written["mail_all_letters"] == 0:
             return "Send no letters: the budget or the bars allow none."
-        return f"Send no letters: nobody is expected to {verb} the cost, {price(summary['cost'], currency)}."
+        cost = "" if isinstance(summary["cost"], str | dict) else f", {price(summary['cost'], currency)}"
+        return f"Send no letters: nobody is expected to {verb} the cost{cost}."
     spend, revenue, profit = (money(written[key], currency) for key in ("spend", "revenue", "profit"))
     ends = span(written["profit_low"], written["profit_high"], currency)
     is_weighted = summary.get("base_rate") or summary.get("weight")
@@ -50,6 +51,11 @@ def headline(summary: Summary) -> str:
 # %% ../../nbs/13_reports/03_wording.ipynb #b3c43cb5
 def verdict(summary: Summary) -> str:
     """What the test says about the list."""
+    if "trial" in summary and _lowers_the_response(summary):
+        return (
+            f"The contact clearly makes the answer {summary['answer']} rarer. If that is good news, name the "
+            f"other answer with {option('positive')}."
+        )
     if summary["letters"] == 0:
         return "In the test, this rule sent no letter."
     if summary["net_profit"] <= 0:
@@ -77,10 +83,18 @@ def rival_name(rival: Summary, trial: Summary) -> str:
     return f"{name}, with {rival['treatment']}" if rival["treatment"] and len(trial["letters"]) > 1 else name
 
 
+def _lowers_the_response(summary: Summary) -> bool:
+    treated = summary["trial"]["groups"][1:]
+    is_lower = all(group["effect_interval"][1] < 0 for group in treated)
+    return is_lower and summary["answer"] is not None and not summary["net_profit_interval"][0] > 0
+
+
 def _trial_verdict(summary: Summary) -> str:
     if summary["net_profit_interval"][0] <= 0:
         return "The trial cannot show that this list pays: its profit is within the reach of luck."
     everyone = [rival for rival in summary["trial"]["rivals"] if rival["rule"] == "everyone"]
+    if any(rival["list_gain_interval"] == [0, 0] for rival in everyone):
+        return "Against the control group, the letter clearly pays, and everyone is worth one."
     if all(rival["list_gain_interval"][0] > 0 for rival in everyone):
         return (
             "Against the control group, this list clearly pays, and clearly adds more than mailing everyone."
@@ -89,7 +103,7 @@ def _trial_verdict(summary: Summary) -> str:
         return "Against the control group, this list clearly pays, but mailing everyone added more."
     return "This list clearly pays, but the trial cannot tell it from mailing everyone."
 
-# %% ../../nbs/13_reports/03_wording.ipynb #24347a64
+# %% ../../nbs/13_reports/03_wording.ipynb #89b6d18f
 def percent(share: float) -> str:
     """A share, to three significant digits."""
     return f"{float(f'{100 * share:.3g}'):g} %"
@@ -117,15 +131,19 @@ def break_even(rate: float | None) -> str:
     return f"This list breaks even if the offer keeps {percent(rate)} of the leavers on it."
 
 
-def holdout_sentence(holdout: Summary, currency: str) -> str:
+def holdout_sentence(holdout: Summary, currency: str, margin: float) -> str:
     """What size of effect a list's control group can detect."""
     if holdout["detectable_response"] is None:
         return "The list is too short to have both a mailed group and a control group."
     effect = f"{100 * holdout['detectable_response']:.1f} percentage points of response"
-    if holdout["detectable_amount"] is not None:
-        effect += f", or {money(holdout['detectable_amount'], currency, 2)} a person"
-    needed = money(holdout["break_even_amount"], currency, 2)
-    return f"An effect of {effect}, in four tests out of five. To pay, a letter must add {needed}."
+    if holdout["break_even_response"] is not None:
+        needed = f"{100 * holdout['break_even_response']:.1f} points"
+    else:
+        before_margin = "" if margin == 1 else " before the margin"
+        needed = money(holdout["break_even_amount"], currency, 2) + before_margin
+        if holdout["detectable_amount"] is not None:
+            effect += f", or {money(holdout['detectable_amount'], currency, 2)} a person{before_margin}"
+    return f"An effect of {effect}, in four tests out of five. To pay, a letter needs an effect of {needed}."
 
 # %% ../../nbs/13_reports/03_wording.ipynb #e6fe4432
 def history_sentence(ledger: Summary) -> str:

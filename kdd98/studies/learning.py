@@ -29,6 +29,7 @@ from .past import Past
 from .people import row_shares
 from .plan import Facts, Plan
 from .policy import Policy
+from .scope import Scope
 from .screening import Screening
 from .storage import describe_scoring
 from .trial import TrialBacktest
@@ -107,6 +108,7 @@ def _backtest(past: Past, known: Ints, screening: Screening, audience: Audience,
     trial = screening.trial
     if trial is None:
         return Backtest(audience, past.amounts[:, None] / unit, groups)
+    trial = trial.balanced(audience.letters[known])
     parts = audience.parts.iloc[known]
     without = parts[[WITHOUT]].to_numpy()
     expected = np.hstack([without, without + effects_in(parts).to_numpy()])
@@ -147,8 +149,12 @@ def learn_plan(
     audience = _audience(past, known, parts, weights if is_weighted else None, settings.seed)
     model = describe_scoring(campaign, screening.frame, roles, source.spellings, policy.currency)
     shares = weights * row_shares(screening)
+    model = replace(model, policy=replace(policy, budget=None), spread=amount_spread(amounts, shares))
+    if past.outside.any():
+        unbarred = past.frame.drop(columns=roles.outcome)[~past.barred]
+        model = replace(model, scope=Scope.learn(campaign, unbarred, ~past.outside[~past.barred]))
     return Plan(
-        model=replace(model, policy=replace(policy, budget=None), spread=amount_spread(amounts, shares)),
+        model=model,
         policy=policy,
         facts=_facts(source, past, campaign, settings, base_rate),
         drivers=[] if screening.trial else find_drivers(campaign, screening, amounts, shares),
@@ -173,7 +179,7 @@ def _facts(source: Source, past: Past, campaign: Campaign, settings: Settings, b
         data=source.path.name if source.path else unnamed,
         simulated=simulated,
         outcome=roles.outcome or "",
-        counts_staying=past.counts_staying,
+        answer=past.answer,
         treatment=roles.treatment,
         id=roles.id,
         as_of=campaign.month_,

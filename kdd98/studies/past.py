@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.advice import on_command_line, option
-from ..core.answers import answer_text, positive_class, says_no, says_yes
-from ..core.coding import Floats, Ints, Mask, as_numbers, distinct
+from ..core.answers import answer_text, means_leaving, positive_class, says_no, says_yes
+from ..core.coding import Floats, Ints, Mask, as_numbers, distinct, level_name
 from ..core.frames import listed
 from ..core.steps import check_choice
 from ..core.words import counted, name_words
-from ..data.source import Source, find_column
+from ..data.source import Source, find_column, matching_column
 from ..modelling.metrics import as_amounts
 from ..modelling.profit import gaps_are_unclear, read_gifts
 from ..preprocessing.leaks import telling_mark
@@ -74,15 +74,19 @@ def valued_responses(column: pd.Series, positive: Any, value: float) -> Floats:
         raise ValueError(f"Column {column.name!r}: {error}") from None
     return amounts
 
-# %% ../../nbs/07_studies/07_past.ipynb #bb72fe37
-_LEAVING = re.compile(
-    r"((is|has|did) )?(churn|churned|cancell?ed|attrition|lapsed|left|exited)( flag| label)?"
-)
+# %% ../../nbs/07_studies/07_past.ipynb #73e5fbcc
+def _counted_answer(column: pd.Series, amounts: Floats) -> str:
+    answers = column[amounts > 0].dropna()
+    return level_name(answers.iloc[0]) if len(answers) else "empty"
 
 
-def _counts_leavers(roles: Roles, policy: Policy, positive: Any) -> bool:
-    is_named_so = _LEAVING.fullmatch(name_words(roles.outcome).strip()) is not None
-    return policy.value is not None and is_named_so and (positive is None or says_yes(positive))
+def _responses(column: pd.Series, policy: Policy, positive: Any, is_trial: bool) -> tuple[Floats, str, bool]:
+    """The amounts, the answer that they count, and whether the column says who left."""
+    amounts = valued_responses(column, positive, policy.unit)
+    is_leaving = means_leaving(column.name, _counted_answer(column, amounts))
+    if is_leaving and is_trial:
+        amounts = policy.unit - amounts
+    return amounts, _counted_answer(column, amounts), is_leaving
 
 # %% ../../nbs/07_studies/07_past.ipynb #a5bf5aa3
 def _refuse_later_prices(prices: pd.DataFrame, cases: Mask, rows: Mask, who: str, advice: str) -> None:
@@ -95,19 +99,45 @@ def _refuse_later_prices(prices: pd.DataFrame, cases: Mask, rows: Mask, who: str
                 f"must say what it would be for each person. {advice}"
             )
 
-# %% ../../nbs/07_studies/07_past.ipynb #55331fe3
-def _groups_of_trial(column: pd.Series, control: Any, source: Source) -> pd.Series:
+# %% ../../nbs/07_studies/07_past.ipynb #ee72a985
+def _is_list_with_holdout(column: pd.Series) -> bool:
+    words = set(map(answer_text, distinct(column)[1]))
+    return {MAIL, HOLDOUT} <= words <= {MAIL, HOLDOUT, *STANDINGS}
+
+
+def _groups_of_trial(column: pd.Series, control: Any, barred: Mask, source: Source) -> pd.Series:
     """The column of the groups, empty in the rows that take no part."""
-    words = column.map(answer_text, na_action="ignore")
-    if {MAIL, HOLDOUT} <= set(words) and words.dropna().isin([MAIL, HOLDOUT, *STANDINGS]).all():
-        column = column.where(words.isin([MAIL, HOLDOUT]))
-    outside = number_groups(column, control)[1] == NO_GROUP
+    if _is_list_with_holdout(column):
+        column = column.where(column.map(answer_text, na_action="ignore").isin([MAIL, HOLDOUT]))
+        if "expected_profit" in source.names:
+            source.note(
+                "this is a list, so its model needs the list's own figures and cannot score customers. For "
+                "that, join the decisions and the outcomes to the table that was scored."
+            )
+    outside = (number_groups(column, control)[1] == NO_GROUP) | barred
     if outside.any():
         source.note(
-            f"{counted(int(outside.sum()), 'row is', 'rows are')} in no group of column {column.name!r}, and "
-            "so outside the trial."
+            f"{counted(int(outside.sum()), 'row is', 'rows are')} outside the trial, for being skipped, "
+            f"barred, or empty in column {column.name!r}."
         )
     return column.mask(outside)
+
+
+def _refuse_forgotten_holdout(frame: pd.DataFrame, roles: Roles) -> None:
+    name = matching_column("decision", frame.columns)
+    if name and name not in roles.trust and _is_list_with_holdout(frame[name]):
+        raise ValueError(
+            f"Column {name!r} shows that only some of these people were mailed, and that others were held "
+            f"out. To compare them, give {option('treatment', name)} and {option('control', HOLDOUT)}."
+        )
+
+
+def _note_silent_controls(amounts: Floats, numbers: Ints, source: Source) -> None:
+    if np.sum(amounts > 0) >= 20 and not np.any(amounts[numbers == 0] > 0):
+        source.note(
+            "nobody in the control group responded, so all that the others brought counts as added. That is "
+            "wrong if only the orders that quote the offer were recorded."
+        )
 
 # %% ../../nbs/07_studies/07_past.ipynb #449ddb51
 def _refuse_ledger(amounts: Floats, people: Ints, source: Source) -> None:
@@ -161,8 +191,8 @@ def _note_disagreement(amounts: Floats, people: Ints, source: Source) -> None:
 class Past:
     """A past campaign as it was read. Each array has a value for each row.
 
-    `amounts` is NaN where the outcome is not known, or the row is `outside` the trial. `counts_staying` says
-    that the response is not to have left.
+    `amounts` is NaN where the outcome is not known, or the row is `outside` the trial. For a response,
+    `answer` is the one that counts, and `is_leaving` says that the column tells who left.
     """
 
     roles: Roles
@@ -172,7 +202,8 @@ class Past:
     people: Ints
     barred: Mask
     outside: Mask
-    counts_staying: bool
+    answer: str | None
+    is_leaving: bool
 
 
 def _read_with_outcome(source: Source, roles: Roles, is_amount: bool) -> tuple[Roles, pd.DataFrame]:
@@ -220,27 +251,26 @@ def read_past(
     prices = policy.read_prices(source, source.spellings)
     outside = np.zeros(len(frame), dtype=bool)
     if roles.treatment is not None:
-        frame[roles.treatment] = _groups_of_trial(frame[roles.treatment], control, source)
+        frame[roles.treatment] = _groups_of_trial(frame[roles.treatment], control, barred, source)
         numbers = number_groups(frame[roles.treatment], control)[1]
         outside = numbers == NO_GROUP
         _refuse_later_prices(prices, numbers > 0, ~outside, "that were contacted", "Fill it in for all.")
-    elif policy.value is None:
-        _refuse_ledger(np.nan_to_num(as_numbers(frame[roles.outcome])), people, source)
+    else:
+        _refuse_forgotten_holdout(frame, roles)
+        if policy.value is None:
+            _refuse_ledger(np.nan_to_num(as_numbers(frame[roles.outcome])), people, source)
     outcome = frame[roles.outcome][~outside]
     amounts = np.full(len(frame), np.nan)
+    answer, is_leaving = None, False
     if policy.value is None:
         amounts[~outside] = amounts_of(outcome, empty_amount)
     else:
-        amounts[~outside] = valued_responses(outcome, positive, policy.unit)
-    counts_staying = roles.treatment is not None and _counts_leavers(roles, policy, positive)
-    if counts_staying:
-        amounts = policy.unit - amounts
-    elif policy.save_rate is None and _counts_leavers(roles, policy, positive):
-        source.note(
-            f"each yes in column {roles.outcome!r} counts as a gain. If it means that the person left, give "
-            f"the share of the leavers whom an offer keeps with {option('save_rate')}."
+        amounts[~outside], answer, is_leaving = _responses(
+            outcome, policy, positive, roles.treatment is not None
         )
-    past = Past(roles, frame, amounts, prices, people, barred, outside, counts_staying)
+    if roles.treatment is not None:
+        _note_silent_controls(amounts, numbers, source)
+    past = Past(roles, frame, amounts, prices, people, barred, outside, answer, is_leaving)
     _check_campaign(past, source)
     return past
 

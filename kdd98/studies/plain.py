@@ -71,6 +71,7 @@ CLASSES = {
     "thesis model": "modelling.rivals.ThesisModel",
     "effect layers": "uplift.effect.Layers",
     "effect trees": "uplift.trees.EffectTrees",
+    "trial scope": "studies.scope.Scope",
     "uplift model": "uplift.model.UpliftModel",
     "lifetimes": "modelling.lifetime.Lifetimes",
     "simple forecasts": "modelling.rules.Rules",

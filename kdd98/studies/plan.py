@@ -19,7 +19,7 @@ from ..modelling.signal import NO_SIGNAL
 from .backtest import Backtest
 from .campaign import Campaign
 from .drivers import Driver
-from .mailing import EARLIER, OPEN, OUTSIDE, Audience
+from .mailing import EARLIER, OPEN, Audience
 from .policy import Cost, Policy
 from .scored import Scored
 from .scoring import SavedModel
@@ -34,7 +34,7 @@ class Facts:
     data: str
     simulated: bool
     outcome: str
-    counts_staying: bool
+    answer: str | None
     treatment: str | None
     id: str | None
     as_of: str | None
@@ -162,7 +162,6 @@ class _Findings:
         summary["break_even_save_rate"] = self.policy.break_even_save_rate(written.spend, written.revenue)
         summary["earlier_rows"] = int(np.sum(tested.standing == EARLIER))
         summary["unknown_outcomes"] = self.n_unknown
-        summary["outside_trial"] = int(np.sum(tested.standing == OUTSIDE))
         summary["mail_all_letters"] = round(float(tested.letters.sum()))
         summary["test_budget"] = self._test_policy().budget
         summary |= asdict(self.backtest.worth(self._test_policy()))

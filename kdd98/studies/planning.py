@@ -276,6 +276,8 @@ def plan_campaign(
 
     past = read_past(source, roles, policy, positive, empty_amount, control)
     policy = _completed(policy, source, roles.outcome or "", cost is not None, currency)
+    if past.is_leaving and treatment is None:
+        policy = policy.for_leavers(source)
     stages: dict[str, Any] = {
         "imputer": settings.imputer,
         "selector": settings.selector,

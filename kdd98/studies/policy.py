@@ -5,7 +5,7 @@ __all__ = ['Price', 'Cost', 'as_price', 'Offers', 'Policy']
 
 # %% ../../nbs/07_studies/03c_policy.ipynb #b7d1eb15
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -102,6 +102,16 @@ class Policy:
         """The amount that a model learns for one response."""
         return 1.0 if self.value is None or isinstance(self.value, str) else self.value
 
+    def for_leavers(self, source: Source) -> "Policy":
+        """The policy for a response that is leaving. If no save rate was given, it says that all are kept."""
+        if self.save_rate is not None:
+            return self
+        source.note(
+            "the response is leaving, and the profit is that of an offer that keeps every leaver. Give the "
+            f"share that yours keeps with {option('save_rate')}."
+        )
+        return replace(self, save_rate=1.0)
+
     def break_even_save_rate(self, spend: float, revenue: float) -> float | None:
         """The save rate at which a list's revenue would just pay for it, if a rate is assumed."""
         if self.save_rate is None or revenue <= 0:
@@ -126,8 +136,8 @@ class Policy:
         costs = {answer_text(name): cost for name, cost in self.cost.items()}
         if not treatments or set(costs) != set(map(answer_text, treatments)):
             raise ValueError(
-                f"{option('cost')} names the treatments {listed(list(self.cost))}, "
-                f"but the model knows {listed(treatments) if treatments else 'none'}."
+                f"{option('cost')} names the treatments {listed(list(self.cost))}, but the model knows "
+                f"{listed(treatments) if treatments else 'none'}. Give a number or a column."
             )
         return np.array([[costs[answer_text(name)] for name in treatments]], dtype=float)
 

@@ -28,10 +28,11 @@ from .campaign import Campaign
 from .drift import Profile, drifted, refuse_other_unit
 from .holdout import check_holdout
 from .joining import PREFIX, Joined, refuse_other_season, spending_inputs, with_history
-from .mailing import Audience
+from .mailing import IN_SCOPE, Audience
 from .policy import Policy, as_price
 from .reasons import reasons_in_words
 from .roles import Roles, month_column
+from .scope import Scope
 from .scored import Scored
 from .screening import as_names
 
@@ -99,7 +100,8 @@ class SavedModel:
     """A fitted estimator, with what scoring a table needs to know. `versions` are those that saved it.
 
     `policy` is that of the plan that made it, and `spread` says how much the past amounts varied.
-    `recipe` says how its features are made from a ledger, if they are.
+    `recipe` says how its features are made from a ledger, if they are. `scope` says whom its trial
+    speaks for, and `ranks_leavers` that it is a classifier of who leaves.
     """
 
     model: Any
@@ -112,6 +114,8 @@ class SavedModel:
     policy: Policy | None = None
     spread: float | None = None
     recipe: Recipe | None = None
+    scope: Scope | None = None
+    ranks_leavers: bool = False
 
     @property
     def id_column(self) -> str | None:
@@ -149,6 +153,8 @@ class SavedModel:
         source = table if isinstance(table, Source) else Source(table, ReadOptions(**reading))
         cost, value = as_price("cost", cost, source), as_price("value", value, source)
         policy = self._policy(cost=cost, budget=budget, value=value, margin=margin, save_rate=save_rate)
+        if policy is not None and self.ranks_leavers:
+            policy = policy.for_leavers(source)
         source, as_of = self._with_ledger(source, as_of, id, ledger, mailings)
         roles = Roles(
             id=id or self.roles.id,
@@ -318,12 +324,15 @@ class SavedModel:
                 features = block[list(self.kinds)]
                 mailed_in = _months_of(block, months)
                 parts.append(predictions(self.model, features, mailed_in))
+                covered = np.ones(len(block), dtype=bool)
+                if self.scope is not None:
+                    parts[-1][IN_SCOPE] = covered = self.scope.covers(features, mailed_in)
                 words.append(features[[]])
                 if n_reasons:
                     added = self._explained(features, mailed_in, policy, prices)
                     words[-1] = reasons_in_words(added, features, n_reasons, self.currency)
                 labels.append(block[[] if is_also_feature else roles.labels])
-                sample = _thinned(sample, features)
+                sample = _thinned(sample, features[covered] if 0 < covered.sum() < len(block) else features)
                 bar.update(len(block))
         texts = source.read(roles.labels, as_text) if is_also_feature else pd.concat(labels)
         return pd.concat(parts, ignore_index=True), pd.concat(words), texts, sample[0]

@@ -97,6 +97,7 @@ def _from_bytes(data: bytes) -> SavedModel:
     about = json.loads(content["about"])
     model = restored(json.loads(content["model"]), content["arrays"])
     about["roles"] = Roles(**about["roles"])
+    about["scope"] = restored(about.get("scope"), content["arrays"])
     if about.get("policy"):
         about["policy"] = Policy(**about["policy"])
     if about.get("recipe"):
@@ -108,7 +109,10 @@ def model_bytes(saved: SavedModel) -> bytes:
     """The content of a model's file."""
     import skops.io
 
-    about = {name: getattr(saved, name) for name in ("kinds", "profile", "spellings", "currency", "spread")}
+    about = {
+        name: getattr(saved, name)
+        for name in ("kinds", "profile", "spellings", "currency", "spread", "ranks_leavers")
+    }
     about |= {"roles": asdict(saved.roles), "policy": saved.policy and asdict(saved.policy)}
     if saved.recipe is not None:
         about["recipe"] = asdict(saved.recipe)
@@ -117,7 +121,7 @@ def model_bytes(saved: SavedModel) -> bytes:
         content = {
             "kdd98_format": FORMAT_VERSION,
             "versions": {name: version(name) for name in _LIBRARIES},
-            "about": json.dumps(about),
+            "about": json.dumps(about | {"scope": writer.plain(saved.scope)}),
             "model": json.dumps(writer.plain(saved.model)),
             "arrays": writer.arrays,
         }
