@@ -14,7 +14,7 @@ from ..core.coding import Ints, kind_of
 from ..core.words import counted
 from ..data.source import ReadOptions, Source
 from ..data.values import convert_column
-from ..ledger.features import Recipe, note_absurd, note_newcomers, opened, second_source
+from ..ledger.features import LedgerRecipe, note_absurd, note_newcomers, opened, second_source
 from kdd98.ledger.periods import (
     Horizon,
     cutoff_day,
@@ -184,7 +184,7 @@ def _later_lines(learner: Learner, people: Ints, parts: pd.DataFrame, cutoff: in
 
 # %% ../../nbs/08b_ledger/16_forecasting.ipynb #dae01c56
 def _saved_model(
-    model: SpendingModel, learner: Learner, recipe: Recipe, cutoff: int, currency: str
+    model: SpendingModel, learner: Learner, recipe: LedgerRecipe, cutoff: int, currency: str
 ) -> SavedModel:
     features = learner.features(cutoff)
     table = features.loc[:, ~features.columns.str.startswith("contact_")].add_prefix(PREFIX)
@@ -197,7 +197,7 @@ def _saved_model(
     return SavedModel(model, kinds, profile(table), Roles(id=recipe.id), spellings, currency, recipe=recipe)
 
 
-def _forecast(learner: Learner, recipe: Recipe, cutoff: int, currency: str | None) -> Forecast:
+def _forecast(learner: Learner, recipe: LedgerRecipe, cutoff: int, currency: str | None) -> Forecast:
     earlier = earlier_forecasts(learner, cutoff)
     model = learner.fit(cutoff)
     ids = _identifiers(learner)
@@ -274,7 +274,10 @@ def forecast_ledger(
     source = Source(ledger, ReadOptions(**reading), "the ledger")
     listed = second_source(contacts, source, "the contacts")
     mailed = second_source(mailings, source, "the mailings")
-    with opened(source, Recipe(id, date, amount, category, horizon, mailing_date), mailed) as (lines, recipe):
+    with opened(source, LedgerRecipe(id, date, amount, category, horizon, mailing_date), mailed) as (
+        lines,
+        recipe,
+    ):
         joined = Contacts.read(listed, recipe.id, lines.people, exclude, trust) if listed else None
         cutoff = lines.cutoff(given)
         forecast = _forecast(_learner(lines, cutoff, length, joined), recipe, cutoff, currency)

@@ -17,7 +17,7 @@ from ..core.coding import Ints
 from ..core.frames import listed
 from ..data.source import Source, Spellings, find_column, matching_column
 from ..data.values import CALENDAR_DAY
-from ..ledger.features import Recipe, note_absurd, opened, second_source
+from ..ledger.features import LedgerRecipe, note_absurd, opened, second_source
 from ..ledger.people import NOBODY
 from ..ledger.periods import Horizon, cutoff_day, cutoff_days, day_text, month_start
 from ..ledger.store import Ledger
@@ -108,10 +108,10 @@ def with_history(
     id: str,
     as_of: Any,
     column: str | None,
-    recipe: Recipe,
+    recipe: LedgerRecipe,
     lines: Source,
     mailings: Any,
-) -> tuple[Joined, Recipe]:
+) -> tuple[Joined, LedgerRecipe]:
     """The table with each row's features, as of the day in its `column`, or `as_of`, or the ledger's end.
 
     Without a table, the rows are the ledger's own people. A new recipe learns its categories here.
@@ -161,7 +161,7 @@ def spending_inputs(frame: pd.DataFrame) -> pd.DataFrame:
     return features.join(as_inputs(frame.loc[:, ~is_added]))
 
 
-def refuse_other_season(model: SpendingModel, recipe: Recipe, as_of: str) -> None:
+def refuse_other_season(model: SpendingModel, recipe: LedgerRecipe, as_of: str) -> None:
     """Stop if a forecast for `as_of` would carry the level of another time of year."""
     days_apart = (cutoff_day(as_of) - cutoff_day(recipe.learned_as_of)) % 365.25
     if abs(model.season) > _CLEAR_SEASON and min(days_apart, 365.25 - days_apart) > _SAME_SEASON:

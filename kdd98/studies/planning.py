@@ -13,7 +13,7 @@ from ..core.settings import DEFAULTS, Settings, read_settings
 from ..cup.schema import CUP_AMOUNT, CUP_COST, CUP_CURRENCY, is_cup
 from ..cup.simulation import simulate_cup
 from ..data.source import ReadOptions, Source, find_column, matching_column
-from ..ledger.features import Recipe
+from ..ledger.features import LedgerRecipe
 from .backtest import Backtest
 from .joining import Joined, with_history
 from .learning import learn_plan
@@ -70,7 +70,7 @@ def _outcome_column(source: Source, amount: Any, response: Any, value: Any, posi
     return find_column(response, source)
 
 # %% ../../nbs/07_studies/08b_planning.ipynb #49b92d01
-def _recipe(ledger: Any, id: str | None, as_of: Any, **given: Any) -> Recipe | None:
+def _recipe(ledger: Any, id: str | None, as_of: Any, **given: Any) -> LedgerRecipe | None:
     if ledger is None:
         if extra := [name for name, value in given.items() if value is not None]:
             raise ValueError(f"{option(extra[0])} goes with {option('ledger')}.")
@@ -84,7 +84,7 @@ def _recipe(ledger: Any, id: str | None, as_of: Any, **given: Any) -> Recipe | N
     if lacking := [f"{option(name)} ({what})" for name, (value, what) in needs.items() if not value]:
         raise ValueError(f"With a ledger, also give {' and '.join(lacking)}.")
     columns = (str(given["ledger_id"] or id), given["date"], given["ledger_amount"], given["category"])
-    return Recipe(*columns, mailing_date=given["mailing_date"])
+    return LedgerRecipe(*columns, mailing_date=given["mailing_date"])
 
 # %% ../../nbs/07_studies/08b_planning.ipynb #b151137f
 def _with_second_table(

@@ -87,7 +87,11 @@ def _values_in_words(column: pd.Series) -> pd.Series:
 
 
 def _exactly(value: Any) -> str:
-    return written(value) if isinstance(value, pd.Timestamp | bool | np.bool_) else f"{value:.10g}"
+    """A value as the user wrote it. A computed one, whose digits do not end, is rounded."""
+    if isinstance(value, pd.Timestamp | bool | np.bool_):
+        return written(value)
+    digits = f"{value:.10g}"
+    return digits if float(digits) == value else f"{float(f'{value:.4g}'):.10g}"
 
 
 def reasons_in_words(added: pd.DataFrame, rows: pd.DataFrame, n_reasons: int, currency: str) -> pd.DataFrame:

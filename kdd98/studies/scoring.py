@@ -20,7 +20,7 @@ from ..core.steps import check_number
 from ..data.months import month_count, month_text, row_months
 from ..data.source import ReadOptions, Source, Spellings, matching_column
 from ..features.engineer import FeatureEngineer
-from ..ledger.features import Recipe
+from ..ledger.features import LedgerRecipe
 from ..modelling.profit import GiftModel
 from ..modelling.spending import SpendingModel
 from ..preprocessing.cleaner import Cleaner
@@ -113,7 +113,7 @@ class SavedModel:
     versions: dict[str, str] = field(default_factory=dict)
     policy: Policy | None = None
     spread: float | None = None
-    recipe: Recipe | None = None
+    recipe: LedgerRecipe | None = None
     scope: Scope | None = None
     ranks_leavers: bool = False
 

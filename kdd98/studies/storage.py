@@ -18,7 +18,7 @@ from ..core.files import PathLike, whole_files
 from ..core.frames import as_frame
 from ..data.source import Spellings
 from ..data.values import learn_spelling
-from ..ledger.features import Recipe
+from ..ledger.features import LedgerRecipe
 from .campaign import Campaign
 from .drift import profile
 from .foreign import load_safely
@@ -101,7 +101,7 @@ def _from_bytes(data: bytes) -> SavedModel:
     if about.get("policy"):
         about["policy"] = Policy(**about["policy"])
     if about.get("recipe"):
-        about["recipe"] = Recipe(**about["recipe"])
+        about["recipe"] = LedgerRecipe(**about["recipe"])
     return SavedModel(model, **about, versions=content["versions"])
 
 
