@@ -214,3 +214,23 @@ def test_cdnow_keeps_its_skill_and_its_total(shared):
     measured = forecast(path, id="customer_id", amount="dollar_value", as_of="1998-01-01").summary["measured"]
     assert measured["skill"] > 0.49  # the best peer in benchmarks/ledger_skill.py has 0.481
     assert abs(measured["error"]) < 0.07
+
+
+def test_a_contact_column_that_follows_the_lines_after_the_cutoff_gets_a_note():
+    ledger = simulate_ledger(2_500, start="2024-07-01", days=549)
+    contacts = ledger[["customer"]].drop_duplicates()
+    bought_lately = contacts["customer"] % 2 == 0
+    ledger = pd.concat([ledger, contacts[bought_lately].assign(date=pd.Timestamp("2025-12-30"), amount=9.0)])
+    contacts = contacts.assign(segment=np.where(bought_lately, "warm", "cold"), club=contacts["customer"] % 3)
+    with pytest.warns(UserWarning, match="go closely with 'segment'[.]"):
+        forecast(ledger, contacts=contacts)
+
+
+def test_a_model_of_the_spring_is_refused_for_the_autumn_of_a_seasonal_ledger():
+    ledger = simulate_ledger(1_500, start="2024-01-01", days=731, yearly=14)
+    steady = forecast(ledger, horizon="3m", as_of="2025-04-01").model
+    assert len(steady.mailing(ledger, as_of="2025-10-01"))
+    ledger = ledger[(ledger["date"].dt.month >= 11) | (ledger.index % 4 == 0)]
+    seasonal = forecast(ledger, horizon="3m", as_of="2025-04-01").model
+    with pytest.raises(ValueError, match="learned the season"):
+        seasonal.mailing(ledger, as_of="2025-10-01")

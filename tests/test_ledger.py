@@ -218,7 +218,7 @@ def test_odd_lines_are_left_out_and_counted():
 def test_absurd_amounts_are_brought_down_but_a_major_donor_is_not(shop):
     months = pd.date_range("2024-01-01", periods=4, freq="MS")
     odd = few((1, months[0], 4e7), (2, months[0], -4e7), *((3, month, 50_000) for month in months))
-    with pytest.warns(UserWarning, match="brought down 2 absurd amounts"):
+    with pytest.warns(UserWarning, match="capped 2 absurd amounts"):
         totals = features(pd.concat([shop, odd]))["total_amount"]
     assert 100 < totals[1] == -totals[2] < 1_000 and totals[3] == 200_000
     assert totals.drop([1, 2, 3]).equals(features(shop)["total_amount"])

@@ -186,3 +186,41 @@ def test_a_ledger_given_to_run_points_to_forecast(kdd98, orders, tmp_path):
         "run", tmp_path / "orders.csv", "--amount", "amount", "--cost", 1, "--out", tmp_path / "out"
     )[2]
     assert "`kdd98 forecast`" in error
+
+
+def test_standing_orders_are_a_habit_and_no_leak():
+    months = pd.date_range("2024-01-05", "2025-09-05", freq=pd.DateOffset(months=1))
+    rng = np.random.default_rng(0)
+    regular = pd.DataFrame({"customer": np.repeat(range(150), len(months)), "date": np.tile(months, 150)})
+    days = pd.to_timedelta(rng.integers(0, 612, 850), "D")
+    once = pd.DataFrame({"customer": range(150, 1_000), "date": pd.Timestamp("2024-01-01") + days})
+    lines = pd.concat([regular, once]).assign(amount=lambda table: 5 + table["customer"] % 20)
+    past = pd.DataFrame({"customer": range(1_000)})
+    past["spent"] = (past["customer"] < 150) * (5 + past["customer"] % 20)
+    summary = planned(past, lines, cost=1).summary
+    assert summary["evidence"] == {} and summary["letters"] == 150
+    table = forecast_ledger(lines, **COLUMNS, horizon="3m").table
+    assert not any(
+        "restates" in note
+        for note in select_columns(table, "next_active", "cfs", exclude="next_amount").notes
+    )
+
+
+def test_a_day_after_the_answers_is_refused(campaign, orders):
+    with pytest.raises(ValueError, match="probably lies after the first answers"):
+        planned(campaign, orders, as_of="2025-08-01")
+
+
+def test_two_exports_that_overlap_get_a_note(orders):
+    again = orders[orders["date"].between("2025-03-01", "2025-03-31 23:59")]
+    with pytest.warns(UserWarning, match="from 2025-03-01 to 2025-03-31, everyone has an even number"):
+        ledger_features(pd.concat([orders, again]), **COLUMNS)
+    notes = forecast_ledger(orders, **COLUMNS, horizon="1m").summary["notes"]
+    assert not any("even number" in note for note in notes)
+
+
+def test_cutoffs_without_people_or_long_after_the_ledger_are_pointed_out(orders):
+    with pytest.raises(ValueError, match="need their people"):
+        ledger_features(orders, **COLUMNS, as_of=["2025-01-01", "2025-02-01"])
+    with pytest.warns(UserWarning, match="histories lack the days after"):
+        ledger_features(orders, **COLUMNS, as_of="2027-01-01")

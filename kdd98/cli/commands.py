@@ -164,7 +164,9 @@ def score(
     do_not_contact: Barred = None,
     carry: Carry = None,
     mail_only: MailOnly = False,
-    reasons: Annotated[int | None, Option(metavar="N", help="Give each person's N largest reasons.")] = None,
+    reasons: Annotated[
+        int | None, Option(metavar="N", help="Each person's N largest reasons, with a model from `run`.")
+    ] = None,
     ledger: Ledger = None,
     mailings: Mailings = None,
     trust: Trust = None,

@@ -126,7 +126,7 @@ class LargeAmounts:
 
 
 def tamed(days: pd.DataFrame, large: Floats) -> pd.DataFrame:
-    """The days with absurd amounts brought down to each person's `large` one, by their `excess`."""
+    """The days with absurd amounts capped at each person's `large` one, by their `excess`."""
     person = days["person"].to_numpy()
     amounts = days["amount"].to_numpy()
     limit = large[person]

@@ -5,7 +5,7 @@ __all__ = ['LedgerRecipe', 'opened', 'second_source', 'note_absurd', 'note_newco
 
 # %% ../../nbs/08b_ledger/08_features.ipynb #72088a00
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -98,7 +98,7 @@ def note_absurd(ledger: Ledger, people: Ints, cutoff: Any) -> int:
     if len(days):
         worst = days.iloc[days["excess"].abs().argmax()]
         ledger.source.note(
-            f"brought down {counted(len(days), 'absurd amount')}, far beyond all others. The largest is "
+            f"capped {counted(len(days), 'absurd amount')}, far beyond all others. The largest is "
             f"{worst['amount'] + worst['excess']:,.0f}, of {ledger.columns.id} "
             f"{ledger.people.ids[int(worst['person'])]} on {day_text(worst['day'])}, and counts as "
             f"{worst['amount']:,.0f}."
@@ -128,7 +128,11 @@ def _own_cutoffs(as_of: Any, id: str) -> pd.Series | None:
             raise ValueError(
                 f"The table of cut-offs needs two columns, {id!r} and a date, not {listed(table.names)}."
             )
-        return table.file.set_index(find_column(id, table)).iloc[:, 0]
+        return as_frame(as_of).set_index(find_column(id, table)).iloc[:, 0]
+    if isinstance(as_of, Sized) and not isinstance(as_of, str | Mapping | pd.Series):
+        raise ValueError(
+            f"Several cut-offs need their people. Give {option('as_of')} a frame of {id!r} and a date."
+        )
     return pd.Series(as_of).rename("as_of") if isinstance(as_of, Mapping | pd.Series) else None
 
 
@@ -203,6 +207,7 @@ def ledger_features(
         else:
             ids = own.index
             people = _people_with_cutoffs(own, lines)
+        lines.note_early_end(int(np.max(cutoff)))
         note_absurd(lines, people, cutoff)
         features = lines.features(people, cutoff, period_days, lines.commonest_categories(people, cutoff))
     return features.set_axis(ids.rename(recipe.id))

@@ -91,7 +91,7 @@ class Part:
     large: LargeAmounts
 
     def days_before(self, people: Ints, cutoffs: Ints) -> pd.DataFrame:
-        """Each person's days before a cut-off, with absurd amounts brought down."""
+        """Each person's days before a cut-off, with absurd amounts capped."""
         return tamed(between(self.days, people, BEGINNING, cutoffs), self.large.before(cutoffs))
 
     def features(
@@ -125,7 +125,8 @@ def _tally(days: pd.DataFrame) -> pd.DataFrame:
     places, calendar = pd.factorize(days["day"].to_numpy())
     events = Events(places, len(calendar))
     sums = {name: events.total(days[name].to_numpy()) for name in ("lines", "paid_lines", "refund_lines")}
-    return pd.DataFrame(sums | {"people": events.total(places >= 0)}, calendar)
+    people = {"people": events.total(places >= 0), "odd": events.total(days["lines"].to_numpy() % 2 == 1)}
+    return pd.DataFrame(sums | people, calendar)
 
 
 class _Parts:
@@ -230,6 +231,13 @@ class Ledger(_Parts):
                 f"would seem to have lapsed. Export it again, or give {option('as_of', day_text(last + 1))}."
             )
 
+    def note_early_end(self, cutoff: int) -> None:
+        """Say so if the ledger ends well before a cut-off."""
+        if not self.span().covers(cutoff):
+            self.source.note(
+                f"ends on {day_text(self.span().last)}, so the histories lack the days after that."
+            )
+
     def outcomes(self, people: Ints, start: int, stop: int) -> pd.DataFrame:
         """What each of the people did from `start` to the day before `stop`."""
         return self.rows(people, lambda part, at: part.outcomes(people[at], start, stop))
@@ -284,6 +292,23 @@ class Ledger(_Parts):
         }
 
 # %% ../../nbs/08b_ledger/07_ledger.ipynb #ff4e7ed8
+_FEWEST_DOUBLED = (
+    50  # days of people in a row; by chance, about half of them would have an odd number of lines
+)
+
+
+def _note_doubled_days(ledger: Ledger) -> None:
+    is_even = ledger.by_day["odd"] == 0
+    people = ledger.by_day["people"][is_even]
+    for _, run in people.groupby((~is_even).cumsum()[is_even]):
+        if run.sum() >= _FEWEST_DOUBLED:
+            ledger.source.note(
+                f"from {day_text(run.index[0])} to {day_text(run.index[-1])}, everyone has an even number of "
+                "lines a day. If two exports overlap there, remove one, or those amounts count twice."
+            )
+            return
+
+
 @contextmanager
 def open_ledger(
     source: Source, columns: LedgerColumns, spellings: Spellings | None = None
@@ -306,4 +331,6 @@ def open_ledger(
             raise ValueError(f"No line of {source.name} can be used. It has {left_out}.")
         if left_out:
             source.note(f"left out {left_out}.")
-        yield Ledger(reader, parts, folder)
+        ledger = Ledger(reader, parts, folder)
+        _note_doubled_days(ledger)
+        yield ledger

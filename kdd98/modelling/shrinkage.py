@@ -112,6 +112,10 @@ class Problem:
         """The curvature of the loss of the cases in `part`."""
         return weighted_products(self.design[:, part], self.weights[part] * curvature(eta[part], self.binary))
 
+    def total_loss(self, eta: Floats) -> float:
+        """The weighted loss of all cases."""
+        return float(self.weights @ loss(eta, self.y, self.binary))
+
     def dispersion(self, eta: Floats) -> float:
         """The dispersion of the cases around `eta`."""
         return dispersion(eta, self.y, self.weights, self.binary)
@@ -121,7 +125,7 @@ def descend(problem: Problem, beta: Floats, hessian: Floats, penalty: Floats) ->
     """Minimise the penalised loss by Newton steps on a fixed curvature, halving a step that overshoots."""
 
     def objective(eta: Floats, beta: Floats) -> Any:
-        return problem.weights @ loss(eta, problem.y, problem.binary) + penalty @ beta**2 / 2
+        return problem.total_loss(eta) + penalty @ beta**2 / 2
 
     factor = cho_factor(hessian + np.diag(penalty))
     eta = problem.eta(beta)
@@ -139,6 +143,7 @@ def descend(problem: Problem, beta: Floats, hessian: Floats, penalty: Floats) ->
 
 # %% ../../nbs/06_modelling/07_shrinkage.ipynb #30bfc642
 _MAX_ROUNDS = 8
+_COLLAPSE = 2
 _SETTLED = 0.1  # if the linear predictor moves less in a round, the curvature is not worth forming again
 
 
@@ -156,8 +161,12 @@ def fit_weights(problem: Problem) -> tuple[Floats, list[Floats]]:
         noise = problem.dispersion(eta)
         target = hessian @ beta + problem.gradient(eta)
         penalty = penalties(hessian / noise, target / noise, problem.groups, problem.kinds, beta)[0]
-        beta = descend(problem, beta, hessian, penalty * noise)
-        if np.std(problem.eta(beta) - eta) < _SETTLED:
+        improved = descend(problem, beta, hessian, penalty * noise)
+        moved = problem.eta(improved)
+        if problem.binary and problem.total_loss(moved) > _COLLAPSE * problem.total_loss(eta):
+            break
+        beta = improved
+        if np.std(moved - eta) < _SETTLED:
             break
     return beta, hessians
 
@@ -195,7 +204,7 @@ def calibrate(problem: Problem, beta: Floats, hessians: list[Floats]) -> tuple[F
 
     def total_loss(slope: float) -> float:
         eta = slope * unseen
-        return float(problem.weights @ loss(intercept(eta) + eta, problem.y, problem.binary))
+        return problem.total_loss(intercept(eta) + eta)
 
     unseen = held_out(problem, beta, hessians)
     slope = float(minimize_scalar(total_loss, bounds=(0, 1), options={"xatol": 1e-3}).x)

@@ -43,7 +43,8 @@ def _assumptions(policy: Summary, figures: Summary, is_trial: bool, has_letters:
 
 
 def _people(figures: Summary) -> str:
-    parts = [f"{figures['people']:,} can get a letter", f"{figures['barred']:,} barred"]
+    can = "with a forecast" if "expected_total" in figures else "can get a letter"
+    parts = [f"{figures['people']:,} {can}", f"{figures['barred']:,} barred"]
     for key, noun in {
         "duplicates": "duplicate row",
         "earlier_rows": "earlier row",
@@ -68,8 +69,8 @@ def scored_rows(scored: Summary, currency: str, month_keyword: str) -> dict[str,
         rows["Histories of the list"] = history_sentence(scored["ledger"])
     if "expected_total" in scored:
         rows["Expected amount"] = (
-            f"{money(scored['expected_total'], currency)} in the next {scored['ledger']['horizon']}. That is "
-            "what they will spend, not what a letter adds."
+            f"{money(scored['expected_total'], currency)} in the {scored['ledger']['horizon']} from "
+            f"{scored['ledger']['as_of']}. That is what they should spend, not what a letter adds."
         )
     if "mailed" in scored:
         rows["To mail"] = f"{scored['mailed']:,}"

@@ -77,6 +77,7 @@ def forecast_text(summary: Summary) -> str:
             f"{contacts['people']:,}, of whom {contacts['without_history']:,} have no history; "
             f"{counted(contacts['customers_not_listed'], 'person', 'people')} in the ledger not among them"
         )
+        rows["Their columns in use"] = ", ".join(contacts["columns"]) or "none"
         kept_out = [f"{name} ({reason})" for name, reason in contacts["kept_out"].items()]
         rows["Kept out"] = ", ".join(kept_out) or "nothing"
     for earlier in summary["earlier_forecasts"]:

@@ -162,7 +162,7 @@ def month_sentence(figures: Summary, keyword: str = "as_of") -> str:
         case "given":
             return f"{month}, as given."
         case "ledger":
-            return f"{month}, where the ledger ends. For another day, give {option(keyword)}."
+            return f"{month}, just after the ledger ends. For another day, give {option(keyword)}."
         case "training":
             return f"{month}, as in training. For a later mailing, give its month with {option(keyword)}."
         case "read":

@@ -113,8 +113,12 @@ class Contacts:
         ]
         safe = self.without(late, "dates within the ledger's time")
         safe = safe.without(find_identifiers(safe.table), "identifier")
-        following = following_the_ledger(safe.inputs(people), now, earlier)
-        return safe.without([name.removeprefix("contact_") for name in following], "follows the ledger")
+        return safe.without(safe.following(people, now, earlier), "follows the ledger")
+
+    def following(self, people: Ints, now: pd.DataFrame, earlier: pd.DataFrame) -> list[str]:
+        """The columns that have moved with the `people`'s histories, unless the user trusts them."""
+        found = following_the_ledger(self.inputs(people), now, earlier)
+        return [name for name in self.table if f"contact_{name}" in found and name not in self.trusted]
 
     def inputs(self, people: Ints) -> pd.DataFrame:
         """The columns for some people, with gaps for those who are no contacts."""

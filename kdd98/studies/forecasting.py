@@ -11,10 +11,12 @@ import pandas as pd
 
 from ..core.advice import option
 from ..core.coding import Ints, kind_of
+from ..core.frames import listed
 from ..core.words import counted
 from ..data.source import ReadOptions, Source
 from ..data.values import convert_column
 from ..ledger.features import LedgerRecipe, note_absurd, note_newcomers, opened, second_source
+from ..ledger.habits import PREFIX
 from kdd98.ledger.periods import (
     Horizon,
     cutoff_day,
@@ -30,7 +32,6 @@ from .contacts import Contacts
 from .drift import profile
 from .forecast import Forecast
 from .hindsight import Comparison, Learner, compared, earlier_forecasts, interval_factor
-from .joining import PREFIX
 from .roles import Roles
 from .scoring import SavedModel
 
@@ -169,11 +170,24 @@ def _contact_facts(learner: Learner, parts: pd.DataFrame) -> dict[str, Any] | No
     }
 
 
+def _note_later_contacts(learner: Learner, cutoff: int) -> None:
+    end = learner.ledger.span().last + 1
+    if learner.contacts is None or end <= cutoff:
+        return
+    latest = learner.ledger.features(learner.sample, end, learner.horizon.days, [])
+    if names := learner.contacts.following(learner.sample, latest, learner.features(cutoff)):
+        learner.contacts.source.note(
+            f"the lines from {day_text(cutoff)} on go closely with {listed(names)}. If that was updated "
+            f"since, the forecast looks better than it is: leave it out with {option('exclude')}."
+        )
+
+
 def _later_lines(learner: Learner, people: Ints, parts: pd.DataFrame, cutoff: int) -> dict[str, Any]:
     ledger = learner.ledger
     stop = learner.horizon.after(cutoff)
     is_measured = ledger.span().last >= cutoff and ledger.span().covers(stop)
     n_absurd = note_absurd(ledger, people, stop if is_measured else cutoff)
+    _note_later_contacts(learner, cutoff)
     n_later, later_amount = note_newcomers(ledger, people, cutoff)
     return {
         "measured": asdict(compared(parts, learner, people, cutoff)) if is_measured else None,
@@ -212,7 +226,7 @@ def _forecast(learner: Learner, recipe: LedgerRecipe, cutoff: int, currency: str
         **_later_lines(learner, people, parts, cutoff),
     }
     frame = parts.round(6).clip(lower=1e-6)
-    frame.insert(0, recipe.id, ids.array)
+    frame.insert(0, f"{recipe.id} (given)" if recipe.id in frame else recipe.id, ids.array)
     saved = _saved_model(model, learner, recipe, cutoff, summary["currency"])
     return Forecast(frame, summary, _table(learner, cutoff), saved, inputs=[])
 

@@ -29,7 +29,7 @@ from .contacts import Contacts
 
 # %% ../../nbs/08b_ledger/14_hindsight.ipynb #6cd8d18f
 _FADING = 0.85
-_YEAR_AGO_IMPORTANCE = 0.6
+_YEAR_AGO_IMPORTANCE = 2.0
 _MOST_LEARNERS = 50_000
 _FURTHER_COLUMNS = ("amount_share_", "mailings", "days_since_mailing", "response", "contact_")
 

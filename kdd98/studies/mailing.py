@@ -151,6 +151,7 @@ class Audience:
             figures["expected_profit"] = np.where(
                 np.isin(self.standing[rows], [DUPLICATE, OUTSIDE]), np.nan, offers.profit
             )
+        if policy is not None or "expected_amount" in figures:
             figures = figures.round(6)
         figures["rank"] = pd.arrays.IntegerArray(ranks, ranks == 0)
         if policy is not None:

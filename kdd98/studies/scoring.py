@@ -21,13 +21,14 @@ from ..data.months import month_count, month_text, row_months
 from ..data.source import ReadOptions, Source, Spellings, matching_column
 from ..features.engineer import FeatureEngineer
 from ..ledger.features import LedgerRecipe
+from ..ledger.habits import PREFIX
 from ..modelling.profit import GiftModel
 from ..modelling.spending import SpendingModel
 from ..preprocessing.cleaner import Cleaner
 from .campaign import Campaign
 from .drift import Profile, drifted, refuse_other_unit
 from .holdout import check_holdout
-from .joining import PREFIX, Joined, refuse_other_season, spending_inputs, with_history
+from .joining import Joined, refuse_other_season, spending_inputs, with_history
 from .mailing import IN_SCOPE, Audience
 from .policy import Policy, as_price
 from .reasons import reasons_in_words

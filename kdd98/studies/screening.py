@@ -17,6 +17,7 @@ from ..core.frames import listed
 from ..core.words import counted
 from ..cup.schema import is_cup, recognise
 from ..data.months import month_count, row_months
+from ..ledger.habits import habits_among
 from ..modelling.splits import Splitter
 from ..preprocessing.cleaner import typed_by_content
 from ..preprocessing.identifiers import find_identifiers, person_column, person_keys, person_numbers
@@ -137,6 +138,9 @@ def screen(
     evidence = find_leaks(
         typed.iloc[rows], np.asarray(y)[rows], amounts=amounts, mailing=mailing, trust=trusted
     )
+    if evidence:
+        for name in habits_among(list(evidence), frame.iloc[rows], np.asarray(y)[rows]):
+            del evidence[name]
     if len(rows) < len(frame):
         evidence = {name: f"{text} Repeated rows count once." for name, text in evidence.items()}
     excluded |= dict.fromkeys(evidence, RESTATES)
