@@ -72,6 +72,7 @@ Design = NDArray[np.float32]
 N_PARTS = 5
 _BLOCK_CASES = 8_192  # summed in single precision before they join the total
 _JITTER = 1e-5  # rounding must not leave a direction without curvature
+_LEAST_CURVATURE = 0.05  # as a share of the curvature of a constant model
 _MAX_NEWTON_STEPS = 10
 _MAX_HALVINGS = 20
 _SMALL_STEP = 1e-3  # a mean change of the linear predictor that ends the descent
@@ -110,7 +111,10 @@ class Problem:
 
     def hessian(self, eta: Floats, part: slice) -> Floats:
         """The curvature of the loss of the cases in `part`."""
-        return weighted_products(self.design[:, part], self.weights[part] * curvature(eta[part], self.binary))
+        mean = np.average(self.y, weights=self.weights)
+        least = _LEAST_CURVATURE * mean * (1 - mean) if self.binary else 0
+        curvatures = np.maximum(curvature(eta[part], self.binary), least)
+        return weighted_products(self.design[:, part], self.weights[part] * curvatures)
 
     def total_loss(self, eta: Floats) -> float:
         """The weighted loss of all cases."""
@@ -143,7 +147,6 @@ def descend(problem: Problem, beta: Floats, hessian: Floats, penalty: Floats) ->
 
 # %% ../../nbs/06_modelling/07_shrinkage.ipynb #30bfc642
 _MAX_ROUNDS = 8
-_COLLAPSE = 2
 _SETTLED = 0.1  # if the linear predictor moves less in a round, the curvature is not worth forming again
 
 
@@ -161,12 +164,8 @@ def fit_weights(problem: Problem) -> tuple[Floats, list[Floats]]:
         noise = problem.dispersion(eta)
         target = hessian @ beta + problem.gradient(eta)
         penalty = penalties(hessian / noise, target / noise, problem.groups, problem.kinds, beta)[0]
-        improved = descend(problem, beta, hessian, penalty * noise)
-        moved = problem.eta(improved)
-        if problem.binary and problem.total_loss(moved) > _COLLAPSE * problem.total_loss(eta):
-            break
-        beta = improved
-        if np.std(moved - eta) < _SETTLED:
+        beta = descend(problem, beta, hessian, penalty * noise)
+        if np.std(problem.eta(beta) - eta) < _SETTLED:
             break
     return beta, hessians
 
