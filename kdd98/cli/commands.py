@@ -4,6 +4,7 @@
 __all__ = ['app', 'run', 'score', 'forecast', 'select', 'compare', 'fetch', 'main']
 
 # %% ../../nbs/14_cli/01_commands.ipynb #3bf30b55
+import gc
 import os
 import shlex
 import sys
@@ -307,8 +308,12 @@ def fetch(
     _note(f"For the official validation profit, run: {shlex.join(command)}")
 
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # at Python's 700, a third of the start-up goes to collecting garbage
+
+
 def main() -> None:
     """Run the command line. A fault in the input or on the disk becomes one line."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     shown = set()
 
     def show_once(message: Warning | str, *_: Any, **__: Any) -> None:

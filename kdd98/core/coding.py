@@ -6,7 +6,7 @@ __all__ = ['Floats', 'Ints', 'Mask', 'SECONDS_PER_DAY', 'GAP', 'is_date', 'is_no
            'row_keys']
 
 # %% ../../nbs/00_core/02_coding.ipynb #ec2e76cc
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -56,7 +56,10 @@ def as_numbers(column: pd.Series) -> Floats:
         if (bad := numbers.isna().to_numpy() & column.notna().to_numpy()).any():
             raise ValueError(f"Column {column.name!r} should hold numbers, but has {column[bad].iloc[0]!r}.")
         column = numbers
-    values = column.array.to_numpy(dtype=np.float64, na_value=np.nan)
+    if isinstance(column.dtype, np.dtype):
+        values = column.to_numpy().astype(np.float64, copy=False)
+    else:
+        values = column.array.to_numpy(dtype=np.float64, na_value=np.nan)
     if np.isinf(values).any():
         raise ValueError(f"Column {column.name!r} has an infinite value; replace it, or make it missing.")
     return values
@@ -124,7 +127,17 @@ class Coding:
     """What `fit` learned about a table's columns: `levels[j]` is None for a numeric column."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
-        self.levels = [learn_levels(column) if is_nominal(column) else None for _, column in frame.items()]
+        self._keep([learn_levels(column) if is_nominal(column) else None for _, column in frame.items()])
+
+    @classmethod
+    def of(cls, levels: list[dict[str, Any] | None]) -> Self:
+        """The coding of columns whose levels are known."""
+        coding = cls(pd.DataFrame())
+        coding._keep(levels)
+        return coding
+
+    def _keep(self, levels: list[dict[str, Any] | None]) -> None:
+        self.levels = levels
         self.nominal = np.array([levels is not None for levels in self.levels], dtype=bool)
         self.n_levels = np.array([len(levels or ()) for levels in self.levels], dtype=np.intp)
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import pandas as pd
 
 from ..core.coding import as_numbers, is_date, is_nominal
-from ..core.frames import fit_frame, fitted_frame, is_frame
+from ..core.frames import fit_frame, fitted_frame, frame_beside, is_frame
 from ..core.steps import Step
 from ..cup.features import field_features, fields_behind
 from ..cup.schema import FIELDS, recognise
@@ -104,4 +104,4 @@ class FeatureEngineer(Step):
             else:
                 values = frame[name].array if name in self.texts_ else as_numbers(frame[name])
             features[f"{name} (given)" if name in features else name] = values
-        return pd.DataFrame(features, index=frame.index)
+        return frame_beside(frame, features)

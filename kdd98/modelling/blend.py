@@ -6,6 +6,7 @@ __all__ = ['as_matrix', 'TreeInputs', 'blend_weights', 'has_rows_for_trees', 'Bl
 # %% ../../nbs/06_modelling/08d_blend.ipynb #e4e3f27b
 import math
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -13,17 +14,11 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import logit
 
-from ..core.coding import Floats, Ints, encode, is_nominal, learn_levels, level_codes, levels_at
+from ..core.coding import Coding, Floats, Ints, encode, is_nominal, learn_levels, level_codes, levels_at
 from ..core.frames import fitted_frame
 from ..core.running import progress
-from kdd98.modelling.additive import (
-    AdditiveClassifier,
-    AdditiveModel,
-    AdditiveRegressor,
-    CodedColumns,
-    HeldOut,
-    ranked_columns,
-)
+from .additive import AdditiveClassifier, AdditiveModel, AdditiveRegressor, HeldOut
+from .basis import Basis
 from kdd98.modelling.derived import (
     FEWEST_IN_CELL,
     CellMeans,
@@ -134,6 +129,11 @@ _FEWEST_ROWS = 200
 _FEWEST_OF_A_CLASS = 30
 _LARGE = 700_000  # rows times columns
 _MOST_ROWS = 150_000
+_PROBE = {"depth": 4, "learning_rate": 0.25, "iterations": 60, "early_stopping_rounds": 8, "random_seed": 0}
+_MANY_PAIRS = 3
+_PROBE_ROWS = 12_000
+_PROBE_COLUMNS = 40
+_LEAST_GAIN = 0.05  # as a share of the loss that the additive model removes
 
 
 def has_rows_for_trees(y: Any, part: Ints, binary: bool) -> bool:
@@ -145,12 +145,9 @@ def has_rows_for_trees(y: Any, part: Ints, binary: bool) -> bool:
     return all(len(np.unique(y[part == k])) > 1 for k in range(N_PARTS))
 
 
-def _thinned(held_out: HeldOut) -> HeldOut:
-    step = math.ceil(len(held_out.y) / _MOST_ROWS)
-    return replace(
-        held_out,
-        **{name: getattr(held_out, name)[::step] for name in ("rows", "part", "y", "weights", "eta")},
-    )
+def _taken(held_out: HeldOut, cases: Any) -> HeldOut:
+    names = ("rows", "part", "y", "weights", "eta")
+    return replace(held_out, **{name: getattr(held_out, name)[cases] for name in names})
 
 
 def _grown(matrix: Matrix, held_out: HeldOut, start: Floats, settings: dict[str, Any], part: int) -> Trees:
@@ -173,6 +170,30 @@ def _clearly_helps(trees: Trees, matrix: Matrix, held_out: HeldOut) -> bool:
     return bool(gains.sum() > 2 * np.linalg.norm(gains))
 
 
+def _probe_helps(frame: pd.DataFrame, coding: Coding, positions: list[int], held_out: HeldOut) -> bool:
+    """Whether a few trees on a sample add clearly, and much, to what the additive model explains."""
+    classes = [held_out.y == 0, held_out.y == 1] if held_out.binary else [held_out.y > 0]
+    steps = [math.ceil(each.sum() * len(classes) / _PROBE_ROWS) for each in classes]
+    taken = np.concatenate([np.flatnonzero(each)[::step] for each, step in zip(classes, steps, strict=True)])
+    sample = _taken(held_out, taken)
+    sample = replace(sample, eta=sample.eta + np.log(steps[0] / steps[-1]))
+    matrix = as_matrix([coding.column(frame, j)[sample.rows] for j in positions[:_PROBE_COLUMNS]])
+    if not has_rows_for_trees(sample.y, sample.part, sample.binary) or not _any_varies(matrix):
+        return False
+    is_judged = sample.part < 2
+    trees = boost(matrix, sample.y, sample.weights, sample.eta, is_judged, sample.binary, _PROBE)
+    constant, additive, corrected = (
+        (sample.weights * loss(eta, sample.y, sample.binary))[is_judged]
+        for eta in (_constant(sample), sample.eta, sample.eta + trees.predict(matrix))
+    )
+    gains = additive - corrected
+    return bool(gains.sum() > max(2 * np.linalg.norm(gains), _LEAST_GAIN * np.sum(constant - additive)))
+
+
+def _any_varies(matrix: Matrix) -> bool:
+    return bool(np.any(np.fmax.reduce(matrix, axis=1) > np.fmin.reduce(matrix, axis=1)))
+
+
 def _out_of_part(models: list[Trees], matrix: Matrix, part: Ints) -> Floats:
     predicted = np.empty(len(part))
     for k, trees in enumerate(models):
@@ -186,12 +207,14 @@ _ROWS_TO_DESCRIBE = 2_000
 class Blend(AdditiveModel):
     """What the blended classifier and regressor share."""
 
-    def _fit(self, frame: pd.DataFrame, y: Floats, weights: Floats, groups: Any, binary: bool) -> HeldOut:
-        held_out = super()._fit(frame, y, weights, groups, binary)
+    def _fit(
+        self, frame: pd.DataFrame, y: Floats, weights: Floats, groups: Any, binary: bool, basis: Basis | None
+    ) -> HeldOut:
+        held_out = super()._fit(frame, y, weights, groups, binary, basis)
         self.inputs_: TreeInputs | None = None
         self.trees_: list[Trees] = []
         self.members_ = {"additive": 1.0, "corrections": 0.0, "trees": 0.0}
-        sample = _thinned(held_out)
+        sample = _taken(held_out, slice(None, None, math.ceil(len(held_out.y) / _MOST_ROWS)))
         if has_rows_for_trees(sample.y, sample.part, binary) and (
             positions := self._strongest(frame, sample)
         ):
@@ -205,18 +228,20 @@ class Blend(AdditiveModel):
 
     def _strongest(self, frame: pd.DataFrame, held_out: HeldOut) -> list[int]:
         """The columns that vary: first those in an additive pair, and then by their association."""
-        columns = CodedColumns(self.coding_, frame, held_out.rows)
-        ranked = ranked_columns(
-            columns, self.coding_.nominal, held_out.y if held_out.binary else np.log(held_out.y)
-        )
-        varying = [j for j in ranked if frame.iloc[held_out.rows[:20_000], j].nunique(dropna=False) > 1]
         paired = {j for effect in self.effects_ if len(effect.sources) > 1 for j in effect.sources}
-        return sorted(varying, key=lambda j: j not in paired)[:_MOST_COLUMNS]
+        ranked = sorted(held_out.ranked, key=lambda j: j not in paired)
+        varying = (
+            j for j in ranked if frame.iloc[:, j].take(held_out.rows[:20_000]).nunique(dropna=False) > 1
+        )
+        return list(islice(varying, _MOST_COLUMNS))
 
     def _add_trees(self, frame: pd.DataFrame, positions: list[int], held_out: HeldOut) -> Floats:
         """Add trees if they can help, and return the held-out linear predictor of the blend."""
+        is_tangled = sum(len(effect.sources) > 1 for effect in self.effects_) >= _MANY_PAIRS
+        if held_out.is_wide and not is_tangled and not _probe_helps(frame, self.coding_, positions, held_out):
+            return held_out.eta
         inputs, matrix = TreeInputs.learn(frame, positions, held_out)
-        if not np.any(np.fmax.reduce(matrix, axis=1) > np.fmin.reduce(matrix, axis=1)):
+        if not _any_varies(matrix):
             return held_out.eta
         corrections = [_grown(matrix, held_out, held_out.eta, _CORRECTIONS, 0)]
         if matrix.size > _LARGE and not _clearly_helps(corrections[0], matrix, held_out):

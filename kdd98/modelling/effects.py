@@ -125,7 +125,11 @@ class Cells:
             place = self.edges.searchsorted(codes)
             return np.where(np.append(self.edges, np.inf)[place] == codes, place + 1, 0)
         gap = self.count - 1 if self.count > len(self.edges) + 1 else len(self.edges) // 2
-        return np.where(np.isnan(values), gap, self.edges.searchsorted(values))
+        cells = np.zeros(len(values), dtype=np.uint8)
+        for edge in self.edges:  # among so few edges, quicker than a search
+            cells += values > edge
+        cells[np.isnan(values)] = gap
+        return cells.astype(np.intp)
 
 
 class TableEffect:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import RegressorMixin
+from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags
 
 from ..core.coding import Floats, Mask
@@ -17,6 +17,7 @@ from ..core.steps import TableEstimator, check_number
 from ..core.targets import as_target, as_weights
 from ..cup.schema import CUP_COST
 from .additive import AdditiveClassifier, AdditiveRegressor
+from .basis import Basis
 from .blend import BlendedClassifier, BlendedRegressor
 from .calibration import Calibrated, fit_weighted
 from .metrics import as_amounts, net_profit
@@ -124,8 +125,13 @@ class ProfitModel(GiftModel):
         self.amount = amount
         self.cost = cost
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn both stages from the amounts `y`. Rows that share a value in `groups` are one person's."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, basis: Basis | None = None
+    ) -> Self:
+        """Learn both stages from the amounts `y`. Rows that share a value in `groups` are one person's.
+
+        With the `basis` of a wide X, which needs additive stages, they share their work on its columns.
+        """
         check_number("cost", self.cost, 0)
         frame = fit_frame(self, X)
         amounts, weights, gave = read_gifts(y, sample_weight, len(frame))
@@ -135,14 +141,22 @@ class ProfitModel(GiftModel):
             response = BlendedClassifier() if self.response is None else self.response
             if not isinstance(response, AdditiveClassifier):
                 response = Calibrated(response)
-            self.response_ = fit_weighted(response, frame, gave, weights, groups)
+            if basis is None:
+                self.response_ = fit_weighted(response, frame, gave, weights, groups)
+            else:
+                self.response_ = clone(response).fit(frame, gave, weights, groups, basis)
         amount = BlendedRegressor() if self.amount is None else self.amount
         gifts = capped_gifts(amounts[gave])
-        self.amount_ = fit_weighted(amount, frame[gave], gifts, weights[gave], groups[gave])
+        if basis is None:
+            self.amount_ = fit_weighted(amount, frame[gave], gifts, weights[gave], groups[gave])
+        else:
+            sizes = np.ones(len(frame))  # the rows without a gift have no weight
+            sizes[gave] = gifts
+            self.amount_ = clone(amount).fit(frame, sizes, weights * gave, groups, basis)
         self.refunds_ = None
         if weights[amounts < 0].any():
             refunds = ProfitModel(AdditiveClassifier(), AdditiveRegressor())
-            self.refunds_ = refunds.fit(frame, np.maximum(-amounts, 0), weights, groups)
+            self.refunds_ = refunds.fit(frame, np.maximum(-amounts, 0), weights, groups, basis)
         stages = {"response": self.response_, "amount": self.amount_}
         own = {
             name: s.report_

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.coding import is_nominal, kind_of
-from ..core.frames import fit_frame, fitted_frame, is_frame
+from ..core.frames import fit_frame, fitted_frame, frame_beside, is_frame
 from ..core.steps import Step
 from ..cup.cleaning import clean_fields, cup_month
 from ..cup.repairs import Counts
@@ -130,4 +130,4 @@ class Cleaner(Step):
 
     def _clean(self, frame: pd.DataFrame, mailing: Months, counts: Counts) -> pd.DataFrame:
         columns = clean_fields(frame, self.fields_, mailing, counts) | self._others(frame, counts)
-        return pd.DataFrame({name: columns[name] for name in self.columns_out_}, index=frame.index)
+        return frame_beside(frame, {name: columns[name] for name in self.columns_out_})

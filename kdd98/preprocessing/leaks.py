@@ -78,25 +78,23 @@ _FEWEST_TO_CUT = 500
 _FEWEST_IN_LEVEL = 5
 
 
-def _plain_marks(codes: Ints, cases: Mask, nominal: bool) -> Iterator[Mark]:
-    """`codes` numbers each row's value, with 0 for a gap."""
-    sizes = np.bincount(codes)
-    found = np.bincount(codes[cases], minlength=len(sizes))
+def _plain_marks(others: Ints, found: Ints, nominal: bool) -> Iterator[Mark]:
+    """`found` and `others` count the cases and the other rows that have each value. Value 0 is a gap."""
     all_cases = int(found.sum())
-    all_others = len(codes) - all_cases
-    levels = {0, int(sizes.argmax())}
+    all_others = int(others.sum())
+    levels = {0, int((found + others).argmax())}
     if nominal:
         levels.update(np.argsort(-found, kind="stable")[:20].tolist())
     for level in sorted(levels):
-        mark = Mark(int(found[level]), int(sizes[level] - found[level]), all_cases, all_others)
+        mark = Mark(int(found[level]), int(others[level]), all_cases, all_others)
         yield mark
         yield Mark(all_cases - mark.cases, all_others - mark.others, all_cases, all_others)
 
 
-def _best_prefix(order: Ints, codes: Ints, cases: Mask) -> Iterator[Mark]:
+def _best_prefix(order: Ints, others: Ints, found: Ints) -> Iterator[Mark]:
     """The most telling marks among those made of the first few values in `order`."""
-    marked_cases = np.bincount(codes[cases], minlength=len(order))[order].cumsum()
-    marked_others = np.bincount(codes[~cases], minlength=len(order))[order].cumsum()
+    marked_cases = found[order].cumsum()
+    marked_others = others[order].cumsum()
     all_cases = int(marked_cases[-1])
     all_others = int(marked_others[-1])
     if not all_cases or not all_others:
@@ -108,36 +106,39 @@ def _best_prefix(order: Ints, codes: Ints, cases: Mask) -> Iterator[Mark]:
         yield Mark(int(marked_cases[best]), int(marked_others[best]), all_cases, all_others)
 
 
-def _best_values(codes: Ints, cases: Mask) -> Iterator[Mark]:
-    sizes = np.bincount(codes)
-    few_values = np.count_nonzero(sizes) <= 20
-    ranking = np.arange(len(codes)) % 2 == 0 if not few_values else np.ones(len(codes), dtype=bool)
-    counting = ranking if few_values else ~ranking
-    seen = np.bincount(codes[ranking], minlength=len(sizes))
-    rare = len(sizes)  # rare values are pooled, since one row always looks perfect
-    codes = np.where(seen[codes] >= _FEWEST_IN_LEVEL, codes, rare)
-    found = np.bincount(codes[ranking], cases[ranking], minlength=rare + 1)
-    shares = (found + cases.mean()) / (np.bincount(codes[ranking], minlength=rare + 1) + 1)
-    yield from _best_prefix(np.argsort(-shares, kind="stable"), codes[counting], cases[counting])
+def _best_values(halves: Ints) -> Iterator[Mark]:
+    """`halves` holds the counts of the others and of the cases, for the even rows and for the odd ones."""
+    both = halves.sum(axis=0)
+    ranking, counting = (both, both) if np.count_nonzero(both.any(axis=0)) <= 20 else halves
+    is_rare = ranking.sum(axis=0) < _FEWEST_IN_LEVEL  # these are pooled, since one row always looks perfect
+    ranking, counting = (
+        np.column_stack([each * ~is_rare, each[:, is_rare].sum(axis=1)]) for each in (ranking, counting)
+    )
+    shares = (ranking[1] + both[1].sum() / both.sum()) / (ranking.sum(axis=0) + 1)
+    yield from _best_prefix(np.argsort(-shares, kind="stable"), *counting)
 
 
-def _best_cuts(codes: Ints, cases: Mask) -> Iterator[Mark]:
-    gaps_first = np.arange(codes.max() + 1)
+def _best_cuts(others: Ints, found: Ints) -> Iterator[Mark]:
+    gaps_first = np.arange(len(found))
     for order in (gaps_first, np.roll(gaps_first, -1)):
-        yield from _best_prefix(order, codes, cases)
-        yield from _best_prefix(order[::-1], codes, cases)
+        yield from _best_prefix(order, others, found)
+        yield from _best_prefix(order[::-1], others, found)
 
 
 def telling_mark(column: pd.Series, cases: Mask) -> Mark | None:
     """A mark of the column that is too good to be true, if it has one."""
     nominal = is_nominal(column)
     codes = 1 + (distinct(column)[0] if nominal else pd.factorize(as_numbers(column), sort=True)[0])
-    for mark in _plain_marks(codes, cases, nominal):
+    keys = 4 * codes + cases
+    keys[1::2] += 2
+    halves = np.bincount(keys, minlength=4 * (codes.max() + 1)).reshape(-1, 2, 2).transpose(1, 2, 0)
+    others, found = halves.sum(axis=0)
+    for mark in _plain_marks(others, found, nominal):
         if is_the_outcome(mark) or every_case_has_it(mark) or only_cases_have_it(mark):
             return mark
-    searched = list(_best_values(codes, cases))
+    searched = list(_best_values(halves))
     if not nominal and len(column) >= _FEWEST_TO_CUT:
-        searched += _best_cuts(codes, cases)
+        searched += _best_cuts(others, found)
     return next(filter(is_the_outcome, searched), None)
 
 # %% ../../nbs/02_preprocessing/03_leaks.ipynb #f74cb1dd
@@ -214,7 +215,7 @@ def find_leaks(
     is_full = quantity and np.mean(target != 0) > 0.9
     for name in suspects:
         column = frame[name]
-        if column.dtype.kind == "f":
+        if column.dtype.kind == "f" and np.isinf(column.array).any():
             column = column.mask(np.isinf(column).fillna(False).astype(bool))
         found = []
         for words, cases in case_sets.items():

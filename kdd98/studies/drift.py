@@ -18,11 +18,22 @@ from ..data.values import convert_column
 Profile = dict[str, dict[str, Any]]
 
 
+def _numbers(column: pd.Series) -> Floats:
+    """The column's numbers, with a gap for an infinite one."""
+    is_finite = column.dtype.kind in "biu" or (column.dtype.kind == "f" and not np.isinf(column.array).any())
+    return as_numbers(column if is_finite else column.mask(column.isin([np.inf, -np.inf])))
+
+
+def _known_numbers(column: pd.Series) -> Floats:
+    values = _numbers(column)
+    return np.sort(values[~np.isnan(values)])
+
+
 def _counts(column: pd.Series, bins: dict[str, Any]) -> Floats:
     if "levels" in bins:
         places, size = level_codes(column, dict.fromkeys(bins["levels"])), len(bins["levels"]) + 1
     else:
-        values = as_numbers(column.mask(column.isin([np.inf, -np.inf])))
+        values = _numbers(column)
         places = np.where(np.isnan(values), np.nan, np.searchsorted(bins["edges"], values))
         size = len(bins["edges"]) + 1
     return np.bincount(np.nan_to_num(places, nan=size).astype(np.intp), minlength=size + 1).astype(float)
@@ -32,7 +43,7 @@ def _bins(column: pd.Series) -> dict[str, Any]:
     if is_nominal(column):
         counts = column.value_counts().head(10)
         return {"levels": list(learn_levels(counts.index[counts >= 10].to_series()))}
-    values = as_numbers(column.mask(column.isin([np.inf, -np.inf])).dropna())
+    values = _known_numbers(column)
     return {"edges": np.unique(np.quantile(values, np.arange(1, 10) / 10)).tolist() if len(values) else []}
 
 
@@ -84,7 +95,7 @@ def drifted(known: Profile, sample: pd.DataFrame) -> dict[str, str]:
 # %% ../../nbs/07_studies/04_drift.ipynb #f93b723c
 def scale_factor(bins: dict[str, Any], column: pd.Series) -> float:
     """How many times as large the column's values are as in training. It is 1 where that cannot be said."""
-    values = as_numbers(column.mask(column.isin([np.inf, -np.inf])).dropna())
+    values = _known_numbers(column)
     edges = np.array(bins["edges"])
     counts = np.array(bins["counts"][:-1])
     if len(values) < 5 or len(edges) < 3:

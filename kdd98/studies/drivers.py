@@ -65,7 +65,7 @@ def _strongest(frame: pd.DataFrame, outcome: Floats, groups: Ints, most: int) ->
     centred = ranks - ranks.mean()
     strengths = {}
     for name, column in frame.iloc[sample].items():
-        finite = column.mask(column.isin([np.inf, -np.inf]))
+        finite = column.mask(column.isin([np.inf, -np.inf])) if column.dtype.kind == "f" else column
         strengths[name] = max(
             (abs(z_score(each, centred, groups[sample])) for each in contrasts(finite)), default=0
         )

@@ -5,22 +5,28 @@ __all__ = ['held_out_parts', 'out_of_fold', 'base_rate_weights', 'rank_and_decid
            'worth']
 
 # %% ../../nbs/07_studies/03_evaluation.ipynb #a6cf6fa7
+import warnings
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from ..core.coding import Floats, Ints, Mask
 from ..core.frames import as_frame
-from ..core.running import progress
+from ..core.running import progress, thread_count, thread_map
 from ..core.settings import DEFAULTS
-from ..core.steps import check_number, draw_seed
+from ..core.steps import EmptySelectionWarning, check_number, draw_seed
 from ..modelling.metrics import total_interval
 from ..modelling.profit import read_gifts
 from ..modelling.splits import Split, Splitter
 from .campaign import Campaign
+from .prepared import Prepared
 from .screening import Screening, screen
 
 # %% ../../nbs/07_studies/03_evaluation.ipynb #057b5ffa
@@ -45,19 +51,58 @@ def _gathered(parts: list[pd.DataFrame], splits: list[Split], index: pd.Index) -
     return pd.concat(parts).set_axis(tested).reindex(range(len(index))).set_axis(index)
 
 
-def held_out_parts(
-    campaign: Campaign, screening: Screening, amounts: Floats, weights: Floats, folds: int, random_state: Any
+_MOST_AT_ONCE = 2  # each fit has threads and memory of its own
+
+
+def _refitted(
+    campaign: Campaign, screening: Screening, amounts: Floats, weights: Floats, split: Split
 ) -> pd.DataFrame:
-    """`out_of_fold` for a campaign whose table has been screened."""
+    train, test = split
+    fitted = clone(campaign)
+    learning = screening.take(train)
+    fitted.fit_prepared(
+        learning, fitted.prepare(learning, amounts[train], weights[train]), name_columns=False
+    )
+    held_out = screening.take(test)
+    return fitted.predict_parts(held_out.frame, as_of=held_out.months)
+
+
+def held_out_parts(
+    campaign: Campaign,
+    screening: Screening,
+    amounts: Floats,
+    weights: Floats,
+    folds: int,
+    random_state: Any,
+    prepared: Prepared | None = None,
+) -> pd.DataFrame:
+    """`out_of_fold` for a screened table. A campaign that has `prepared` it is fitted on all rows as well."""
     splits = _test_splits(screening.splitter, amounts > 0, folds, random_state)
-    parts = []
-    for train, test in progress(splits, "Folds"):
-        fitted = clone(campaign).fit_screened(
-            screening.take(train), amounts[train], weights[train], name_columns=False
-        )
-        held_out = screening.take(test)
-        parts.append(fitted.predict_parts(held_out.frame, as_of=held_out.months))
-    return _gathered(parts, splits, screening.frame.index)
+    recipe = campaign.assemble()
+    jobs: list[Callable[[], Any]] = []
+    if prepared is not None:
+        jobs.append(partial(campaign.fit_prepared, screening, prepared))
+    elif len(splits) > 1 and not recipe.strict and campaign.imputer == "median":
+        prepared = clone(campaign).prepare(screening, amounts, weights)
+    if prepared is not None and prepared.sparse is not None and len(splits) > 1:
+        jobs += [partial(prepared.held_out, recipe.final_model(campaign.cost), split) for split in splits]
+    else:
+        jobs += [partial(_refitted, campaign, screening, amounts, weights, split) for split in splits]
+    is_own = not recipe.strict and isinstance(campaign.imputer, str)  # a user's step may not bear threads
+    with (
+        progress(None, "Fitting and testing", total=len(jobs)) as bar,
+        warnings.catch_warnings(action="ignore", category=EmptySelectionWarning),
+        threadpool_limits(1 if is_own else None, "blas"),
+    ):
+
+        def done(job: Callable[[], Any]) -> Any:
+            with config_context(transform_output="default"):
+                result = job()
+            bar.update()
+            return result
+
+        results = thread_map(done, jobs, min(thread_count(), _MOST_AT_ONCE) if is_own else 1)
+    return _gathered(results[-len(splits) :], splits, screening.frame.index)
 
 
 def out_of_fold(

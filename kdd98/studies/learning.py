@@ -124,6 +124,15 @@ def _backtest(past: Past, known: Ints, screening: Screening, audience: Audience,
     )
 
 # %% ../../nbs/07_studies/08a_learning.ipynb #cb69d1a4
+def _fit_and_test(
+    campaign: Campaign, screening: Screening, amounts: Floats, weights: Floats, settings: Settings
+) -> pd.DataFrame:
+    prepared = campaign.prepare(screening, amounts, weights)
+    if campaign.informative_ or screening.splitter.is_forward or screening.trial is not None:
+        return held_out_parts(campaign, screening, amounts, weights, settings.folds, settings.seed, prepared)
+    return campaign.fit_prepared(screening, prepared).predict_parts(screening.frame, as_of=screening.months)
+
+
 def learn_plan(
     past: Past, source: Source, policy: Policy, settings: Settings, base_rate: Any, **stages: Any
 ) -> Plan:
@@ -140,11 +149,7 @@ def learn_plan(
     _refuse_sliver(screening, roles.as_of)
     weights = _weights(past, screening, known, base_rate)
     campaign.set_params(cost=_break_even_outcome(policy, past, screening))
-    campaign.fit_screened(screening, amounts, weights)
-    if campaign.informative_ or screening.splitter.is_forward or screening.trial is not None:
-        parts = held_out_parts(campaign, screening, amounts, weights, settings.folds, settings.seed)
-    else:
-        parts = campaign.predict_parts(screening.frame, as_of=screening.months)
+    parts = _fit_and_test(campaign, screening, amounts, weights, settings)
     is_weighted = base_rate is not None or roles.weight is not None
     audience = _audience(past, known, parts, weights if is_weighted else None, settings.seed)
     model = describe_scoring(campaign, screening.frame, roles, source.spellings, policy.currency)

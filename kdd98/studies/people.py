@@ -22,8 +22,8 @@ def row_shares(screening: Screening) -> Floats:
 _MOST_MERGED = 20
 
 
-def merged_copies(screening: Screening, amounts: Floats, weights: Floats) -> tuple[Ints, Floats]:
-    """The rows to learn from, and their weights."""
+def merged_copies(screening: Screening, amounts: Floats, weights: Floats) -> tuple[Ints, Floats, Ints]:
+    """The rows to learn from, their weights, and each row's place among them."""
     months = 0 if screening.stated is None else screening.stated
     facts = pd.DataFrame({"group": screening.splitter.groups, "month": months, "amount": amounts})
     if screening.trial is not None:
@@ -34,4 +34,4 @@ def merged_copies(screening: Screening, amounts: Floats, weights: Floats) -> tup
         too_many = np.bincount(numbers)[numbers] > _MOST_MERGED
         numbers = pd.factorize(np.where(too_many, -1 - np.arange(len(numbers)), numbers))[0]
     merged_weights = np.bincount(numbers, weights * row_shares(screening)).astype(float)
-    return np.unique(numbers, return_index=True)[1], merged_weights
+    return np.unique(numbers, return_index=True)[1], merged_weights, numbers

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ..core.coding import Floats, Ints
-from ..modelling.additive import design_of
+from ..modelling.design import design_of
 from ..modelling.effects import Effect
 from ..modelling.shrinkage import N_PARTS, penalties, weighted_products
 

@@ -13,16 +13,10 @@ import pandas as pd
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from ..core.coding import Coding, Floats, Ints
-from kdd98.modelling.additive import (
-    AdditiveClassifier,
-    AdditiveRegressor,
-    CodedColumns,
-    forget_rare_levels,
-    main_effects,
-    ranked_columns,
-)
+from ..core.coding import Floats, Ints
+from ..modelling.additive import AdditiveClassifier, AdditiveRegressor
 from ..modelling.blend import as_matrix, has_rows_for_trees
+from ..modelling.design import CodedColumns, coding_of, main_effects, ranked_columns
 from ..modelling.profit import ProfitModel, capped_gifts
 from ..modelling.shrinkage import N_PARTS
 from ..modelling.splits import Splitter
@@ -115,8 +109,7 @@ class _LearningUplift:
         self.treatments_ = trial.names[1:]
         self.shares_ = np.bincount(trial.numbers, weights, len(trial.names))[1:] / weights.sum()
         self.is_yes_or_no_ = len(np.unique(amounts)) == 2 and bool(amounts.min() == 0)
-        self.coding_ = Coding(frame)
-        forget_rare_levels(self.coding_, frame)
+        self.coding_ = coding_of(frame)
         columns = CodedColumns(self.coding_, frame, slice(None))
         ranked = ranked_columns(columns, self.coding_.nominal, (amounts > 0).astype(float))
         curves = frame.columns[ranked[:_MOST_CURVES]].tolist()
