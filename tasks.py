@@ -1,8 +1,8 @@
-"""The project's commands. They need only Python 3.11 or newer, and set up everything else in this folder.
+"""The project's commands. They need only Python 3.14 or newer, and set up everything else in this folder.
 
 python tasks.py run [ARGS]          the main job, `kdd98 run`; by default on the simulated cup, into out/
 python tasks.py test                the tests, the docstring examples, and every notebook in quick mode
-python tasks.py test-stored         open the stored model files under the oldest and the newest scikit-learn
+python tasks.py test-stored         open the stored model files under the older releases of scikit-learn
 python tasks.py check               lint, format, types, and that kdd98/ matches the notebooks
 python tasks.py export              format the notebooks, and export them to kdd98/
 python tasks.py lab                 open the notebooks in JupyterLab
@@ -53,9 +53,9 @@ def uv():
 
 
 def set_up():
-    """Install the locked packages into .venv/. Packages that the user has added stay."""
-    first_time = [] if (ROOT / ".venv").exists() else ["--python", sys.executable]
-    call(uv(), "sync", "--locked", "--inexact", *(first_time or ["--quiet"]))
+    """Install the locked packages into .venv/, on the Python of .python-version. Other packages stay."""
+    quiet = ["--quiet"] if (ROOT / ".venv").exists() else []
+    call(uv(), "sync", "--locked", "--inexact", *quiet)
 
 
 def micromamba():
@@ -109,11 +109,8 @@ def test():
 
 
 def test_stored():
-    home = TOOLS / "python"  # scikit-learn 1.10 needs Python 3.12
-    if not list(home.glob("conda-meta/python-3*")):
-        call(micromamba(), "create", "-yq", "--prefix", home, "--channel", "conda-forge", "python=3.12")
-    alone = ["--quiet", "--isolated", "--no-project", "--no-config", "--python", home]
-    for version in ("1.8", "1.10"):
+    alone = ["--quiet", "--isolated", "--no-project", "--no-config", "--python", ROOT / ".venv"]
+    for version in ("1.8", "1.9"):
         packages = ["--with-editable", ".", "--with", "pytest", "--with", f"scikit-learn=={version}.*"]
         call(
             uv(), "run", *alone, *packages, "python", "-m", "pytest", "tests/test_storage.py", "-k", "stored"

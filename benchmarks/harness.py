@@ -36,7 +36,7 @@ class Peer:
     prepare: Callable[[], Job]
     target: float | None = None
     packages: tuple[str, ...] = ()  # if given, it runs in an environment that holds only these
-    python: str = "3.11"
+    python: str = "3.14"
 
 
 @dataclass

@@ -313,7 +313,7 @@ def test_a_dask_cluster_gives_the_same_numbers_even_if_a_worker_is_killed(tmp_pa
         try:
             distributed.get_worker()
             victim.touch(exist_ok=False)
-        except (ValueError, FileExistsError):
+        except ValueError, FileExistsError:
             return X
         os.kill(os.getpid(), signal.SIGKILL)
 

@@ -157,6 +157,6 @@ def compare_selectors(
         },
         evidence=screening.evidence,
         informative=informative,
-        month=month_text(screening.months.max()) if has_dates and screening.months is not None else None,
+        month=month_text(int(screening.months.max())) if has_dates and screening.months is not None else None,
         is_forward=grid.splitter.is_forward,
     )

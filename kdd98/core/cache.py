@@ -145,7 +145,7 @@ def _object_parts(value: Any) -> list[Any]:
     reducer = copyreg.dispatch_table.get(type(value))
     try:
         stored = reducer(value) if reducer else value.__reduce_ex__(4)
-    except (TypeError, PicklingError, RuntimeError):  # such as an open file or a lock
+    except TypeError, PicklingError, RuntimeError:  # such as an open file or a lock
         return [type(value), getattr(value, "__dict__", None)]
     if isinstance(stored, str):
         return [type(value), stored]
@@ -212,7 +212,7 @@ class Cache:
             return None
         try:
             return self._decode(Path(self.folder, key + self.suffix).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def save(self, key: str, result: Any) -> None:

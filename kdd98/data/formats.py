@@ -138,7 +138,7 @@ class _Feed:
 
 def _split(
     pieces: Iterator[bytes], names: list[str], delimiter: str, set_aside: Callable[[Any], None]
-) -> Generator[pa.Table, None, None]:
+) -> Generator[pa.Table]:
     """The cells of a text in UTF-8. Neither `pieces` nor `set_aside` may raise an error."""
     held: dict[str, Any] = {"feed": _Feed(pieces, set_aside)}
     released: SimpleQueue[Any] = SimpleQueue()

@@ -182,7 +182,7 @@ def _filled_rows(batches: Iterable[pa.Table], note: Note) -> Iterator[tuple[pa.T
         rows = np.append(rows, count + np.flatnonzero(~empty))
         suspect = np.append(suspect, suspects[~empty])
         count += len(batch)
-        n_empty += empty.sum()
+        n_empty += int(empty.sum())
         cut = len(held) - max(len(table), _WINDOW)  # between two batches if possible, which is faster
         if cut >= _WINDOW:
             yield held[:cut], rows[:cut], suspect[:cut], False
@@ -208,7 +208,7 @@ def people(
         first_rows = first_rows or _FirstRows(table[:_WINDOW])
         footer = _footer_start(table, rows, suspect, first_rows) if is_last else len(table)
         faults = dict.fromkeys(range(footer, len(table)), "footer")
-        end = np.flatnonzero(~suspect).max(initial=-1) + 1 if is_last else len(table)
+        end = int(np.flatnonzero(~suspect).max(initial=-1)) + 1 if is_last else len(table)
         for place in np.flatnonzero(suspect[:footer]).tolist():
             follows_total = place > end and faults.get(place - 1) == "total"
             if fault := "total" if follows_total else first_rows.fault(_row(table, place), place >= end):

@@ -98,7 +98,7 @@ def _distinct(column: pd.Series) -> _Values:
         )
     try:
         places, values = pd.factorize(column)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise ValueError(f"Column {column.name!r} holds lists or records. {remedy(column.name)}") from None
     text = pc.utf8_trim_whitespace(pa.array([*map(level_name, values), ""]))
     stored = np.array([*(not isinstance(value, str) for value in values), False])
@@ -257,9 +257,9 @@ def _judge_strays(values: _Values, kind: str, fits: Mask, strays: Mask) -> str |
     is_quantity = kind == "date" or matches(values.text.filter(fits), rf"[.,]|{CURRENCY}").any()
     if matches(odd, r"\d").any():
         looks_like_code = matches(odd, r"^\pL+\d" if is_quantity else r"^\S+$").any()
-        may_be_code = looks_like_code or strays.sum() > fits.sum() / 4
+        may_be_code = bool(looks_like_code or strays.sum() > fits.sum() / 4)
     else:
-        may_be_code = not is_quantity and fits.sum() <= _FEW_LEVELS and matches(odd, r"\pL").any()
+        may_be_code = bool(not is_quantity and fits.sum() <= _FEW_LEVELS and matches(odd, r"\pL").any())
     if may_be_code:
         return f"{fault}, so it is read as text."
     raise ValueError(f"{fault}. Correct or empty such cells if you can. {remedy(values.name, as_text=True)}")

@@ -38,7 +38,7 @@ def _dealt(y: Floats, weights: Floats, groups: Any) -> tuple[Ints, list[slice]]:
     splitter = Splitter(np.arange(len(y)) if groups is None else np.asarray(groups)).take(rows)
     part = splitter.deal_in_order(y[rows], N_PARTS)
     ends = np.append(0, np.bincount(part, minlength=N_PARTS).cumsum())
-    return rows[np.lexsort((y[rows], part))], list(map(slice, ends[:-1], ends[1:]))
+    return rows[np.lexsort((y[rows], part))], list(map(slice, ends[:-1], ends[1:], strict=True))
 
 
 @dataclass(frozen=True)

@@ -200,7 +200,7 @@ class Basis:
                 self._cells[name] = association_cells(columns[j], coding.nominal[j]).astype(np.uint8)
                 self._effects[name] = plain_effect(columns, coding.nominal, j)
         ends = np.cumsum([1] + [len(effect.kinds) for effect in self._effects.values()])
-        self._places = dict(zip(self._effects, map(range, ends[:-1], ends[1:]), strict=True))
+        self._places = dict(zip(self._effects, map(range, ends[:-1], ends[1:], strict=True), strict=True))
         if ends[-1] > MAX_WIDTH:
             self._places = {}
         self._design = design_of([self._effects[name] for name in self._places], columns, len(frame))[0]

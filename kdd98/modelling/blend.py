@@ -116,7 +116,7 @@ def blend_weights(members: Floats, held_out: HeldOut) -> tuple[float, Floats]:
         residuals = weights * residual(eta, held_out.y, held_out.binary)
         unlike = parameters[1:] - parameters[1:].mean()
         total = weights @ loss(eta, held_out.y, held_out.binary) + _LIKENESS * unlike @ unlike / 2
-        return total, np.append(-residuals.sum(), _LIKENESS * unlike - centred @ residuals)
+        return float(total), np.append(-residuals.sum(), _LIKENESS * unlike - centred @ residuals)
 
     start = np.append(means.mean(), np.full(len(members), 1 / len(members)))
     best = minimize(objective, start, jac=True, bounds=[(None, None)] + [(0, None)] * len(members)).x

@@ -131,7 +131,7 @@ def own_weight(lifetimes: Guess, own: Guess, active: Mask) -> float:
     """How far the learned model's totals are preferred, by the two guesses at one period."""
     losses = []
     for log_odds, _ in (lifetimes, own):
-        shifted = log_odds + shift_to_count(log_odds, active.sum())
+        shifted = log_odds + shift_to_count(log_odds, int(active.sum()))
         losses.append(loss(shifted, active.astype(float), binary=True).sum())
     gain = max(1 - losses[1] / losses[0], 0)
     return float(gain**4 / (gain**4 + _CLEAR_GAIN**4))

@@ -169,7 +169,7 @@ class _Neighbourhoods:
         result = np.zeros((len(queries), self.rows.shape[1]))
         for label, (size, stop) in enumerate(zip(self.sizes, self.sizes.cumsum(), strict=True)):
             part = rough[:, stop - size : stop]
-            last = min(self.k, size) - 1
+            last = min(self.k, int(size)) - 1
             limit = np.partition(part, last)[:, [last]] * (1 + 2 * error) + 4 * error
             query, near = np.divmod(np.flatnonzero(part < limit), size)
             ends = query.searchsorted(np.arange(len(queries) + 1))

@@ -36,7 +36,7 @@ def _too_fine(levels: Ints, classes: Ints) -> bool:
     if levels.max() <= max(_FEW_LEVELS, np.count_nonzero(levels) / _ROWS_PER_LEVEL):
         return False
     known = levels > 0
-    counts = cross_table(levels[known], classes[known], classes.max() + 1)
+    counts = cross_table(levels[known], classes[known], int(classes.max()) + 1)
     counts = counts[:, counts.any(axis=0)]
     expected_by_chance = (counts.shape[0] - 1) * (counts.shape[1] - 1)
     return chi_squared(counts) <= 2 * expected_by_chance

@@ -105,7 +105,7 @@ class PortableForest(Portable):
         nodes = (self.left_, self.right_, self.feature_, self.threshold_, self.gap_left_)
         total = np.zeros((len(rows), self.values_.shape[1]))
         for root in self.roots_:
-            total += self.values_[_leaves(rows, root, *nodes)]
+            total += self.values_[_leaves(rows, int(root), *nodes)]
         return total / len(self.roots_)
 
     def predict(self, X: Any) -> Any:

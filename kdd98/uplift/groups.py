@@ -166,6 +166,7 @@ def _check_sizes(names: list[str], numbers: Ints, splitter: Splitter, column: An
         sizes = np.bincount(part, minlength=len(names))
         if sizes.min() < _FEWEST_IN_GROUP:
             raise ValueError(
-                f"The group {names[sizes.argmin()]!r} of column {column!r} has {counted(sizes.min(), 'row')}"
+                f"The group {names[sizes.argmin()]!r} of column {column!r} has "
+                f"{counted(int(sizes.min()), 'row')}"
                 f"{when}, and each group needs at least {_FEWEST_IN_GROUP}. Remove it, or join it to another."
             )
