@@ -19,7 +19,8 @@ from .jobs import Job, Outcome, Runner
 from ..core.cache import cache_key
 from ..core.coding import Ints, row_keys
 from ..core.steps import EmptySelectionWarning, check_number
-from ..modelling.classifiers import positive_scores
+from ..modelling.additive import AdditiveClassifier
+from ..modelling.classifiers import TunedClassifier, positive_scores
 from ..modelling.metrics import top_decile_lift
 from ..modelling.splits import Split, Splitter
 
@@ -41,10 +42,12 @@ def evaluate(classifier: Any, X: pd.DataFrame, y: Ints, train: Ints, test: Ints)
     """Fit on the rows in `train`, and score on those in `test`."""
     model = fresh(classifier, X.shape[1]).fit(X.iloc[train], y[train])
     scores = np.round(positive_scores(model, X.iloc[test]), 12)  # rounding noise must not break ties
+    is_own = isinstance(model, TunedClassifier | AdditiveClassifier)  # they predict the likelier class
+    predicted = scores > 0.5 if is_own else model.predict(X.iloc[test])
     return {
         "auc": float(roc_auc_score(y[test], scores)),
         "lift": float(top_decile_lift(y[test], scores)),
-        "accuracy": float(accuracy_score(y[test], model.predict(X.iloc[test]))),
+        "accuracy": float(accuracy_score(y[test], predicted)),
     }
 
 # %% ../../nbs/08_churn/04_grid.ipynb #b211df4b

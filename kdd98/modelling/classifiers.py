@@ -9,28 +9,27 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
 from numpy.typing import NDArray
 from scipy.special import expit
 from scipy.stats import qmc
 from sklearn.base import ClassifierMixin
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import LinearSVC
 from sklearn.utils import Tags
 
 from ..core.coding import Floats, Ints, row_keys
 from ..core.frames import fit_frame, fitted_frame
-from ..core.running import progress, thread_count
+from ..core.running import progress
 from ..core.steps import TableEstimator, check_choice, check_number, draw_seed
-from ..core.targets import as_target, class_codes
+from ..core.targets import as_target, auc, class_codes
 from ..imputation.model_matrix import ModelMatrix
 from .ctree import ConditionalInferenceTreeClassifier
+from .machine import KernelMachine
 from .splits import Split, Splitter
+from ..selection.random_forest import ForestClassifier
 
 # %% ../../nbs/06_modelling/04_classifiers.ipynb #2a9f010e
 def between(low: float, high: float, share: float) -> float:
@@ -73,7 +72,7 @@ class TunedClassifier(ClassifierMixin, TableEstimator):
             for train, test in splits:
                 model = self._model(parameters, seed, trial=True).fit(table.take(train, axis=0), y[train])
                 results.append((y[test], positive_scores(model, table.take(test, axis=0)).round(12)))
-            aucs.append(np.mean([roc_auc_score(*result) for result in results]) if splits else np.nan)
+            aucs.append(np.mean([auc(*result) for result in results]) if splits else np.nan)
             held_out.append(results)
         best = int(np.argmax(np.round(aucs, 9)))
         self.report_ = pd.DataFrame(candidates).assign(auc=aucs, chosen=np.arange(len(aucs)) == best)
@@ -192,13 +191,10 @@ class TunedForest(TunedClassifier):
     def _model(self, parameters: dict[str, Any], seed: int, *, trial: bool) -> Any:
         width = len(self.matrix_.sources_) if self.matrix_ else 0
         columns = np.clip(round(parameters["max_features"] * width), 1, 3 * np.sqrt(width))
-        forest = RandomForestClassifier(20 if trial else 100, random_state=seed, **parameters)
-        return forest.set_params(max_features=int(columns))
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Prepare the table, search for parameters, and fit the best on all rows."""
-        with parallel_config("threading", n_jobs=thread_count()):
-            return super().fit(X, y)
+        leaf = parameters["min_samples_leaf"]
+        return ForestClassifier(
+            20 if trial else 100, min_samples_leaf=leaf, max_features=int(columns), random_state=seed
+        )
 
 # %% ../../nbs/06_modelling/04_classifiers.ipynb #fd684c6e
 EXACT_SVM_ROWS = 8_000
@@ -220,7 +216,7 @@ class TunedSVM(TunedClassifier):
 
     def _model(self, parameters: dict[str, Any], seed: int, *, trial: bool) -> Any:
         if self.n_rows_ <= EXACT_SVM_ROWS:
-            return SVC(**parameters, class_weight="balanced")
+            return KernelMachine(**parameters)
         landmarks = Nystroem(gamma=parameters["gamma"], n_components=LANDMARKS, random_state=seed)
         return make_pipeline(landmarks, LinearSVC(C=parameters["C"], class_weight="balanced", dual=False))
 

@@ -9,15 +9,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import roc_auc_score
 
 from ..core.coding import Floats, Ints, row_keys
 from ..core.frames import fit_frame
 from ..core.steps import Selector, check_number, draw_seed
-from ..core.targets import as_target, class_codes
+from ..core.targets import as_target, auc, class_codes
 from ..imputation.model_matrix import ModelMatrix
 from .splits import Splitter
+from ..selection.random_forest import ForestClassifier
 
 # %% ../../nbs/08_churn/01a_tuned_ranker.ipynb #9cd46e8a
 class TunedRanker(Selector):
@@ -65,9 +64,9 @@ class TunedRanker(Selector):
         matrix, aucs = encoder.transform(frame).to_numpy(), np.full(len(sizes), 0.5)
         for place, size in enumerate(sizes):
             if (top := matrix[:, ranking[encoder.sources_] <= size]).size:
-                judge = RandomForestClassifier(20, min_samples_leaf=0.003, random_state=self.seed_)
+                judge = ForestClassifier(20, min_samples_leaf=0.003, random_state=self.seed_)
                 scores = judge.fit(top[train], y[train]).predict_proba(top[test])[:, 1]
-                aucs[place] = roc_auc_score(y[test], scores)
+                aucs[place] = auc(y[test], scores)
         return aucs
 
     def fit(self, X: Any, y: Any) -> Self:

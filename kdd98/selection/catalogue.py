@@ -36,6 +36,9 @@ SELECTORS = {
 }
 
 # %% ../../nbs/05_selection/13_catalogue.ipynb #b504eeaf
+_MACHINE_ROWS = 1_000
+
+
 def _entry(name: str) -> Entry:
     from kdd98.core.steps import check_choice
 
@@ -86,5 +89,5 @@ def make_selector(name: str, random_state: Any = 0, *, continuous: bool = False)
     if entry.model == "svm":
         from kdd98.selection.sampler import OnSample
 
-        return OnSample(selector, random_state=random_state)
+        return OnSample(selector, _MACHINE_ROWS, random_state=random_state)
     return selector

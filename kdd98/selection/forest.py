@@ -3,7 +3,7 @@
 # %% auto #0
 __all__ = ['Bins', 'Integers', 'Rows', 'NUMBER_BINS', 'MAX_BINS', 'WHOLE', 'LOWER', 'COLUMN', 'RIGHT', 'TOTAL', 'START', 'STOP',
            'FIRST', 'BATCH', 'IN_BAG_PER_MILLE', 'LEAF_ROWS', 'rank_bins', 'bin_levels', 'Binned', 'bin_table',
-           'as_tallies', 'z_scores']
+           'as_tallies', 'random_below', 'z_scores']
 
 # %% ../../nbs/05_selection/01_forest.ipynb #11d8eacd
 from typing import Any, NamedTuple
@@ -115,7 +115,7 @@ COLUMN, RIGHT, TOTAL, START, STOP, FIRST = range(6)  # the rows of a tree's arra
 
 
 @kernel()
-def _below(state: NDArray[np.uint64], limit: int) -> int:
+def random_below(state: NDArray[np.uint64], limit: int) -> int:
     """A random whole number below `limit`, from the high bits of a linear congruential generator."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return int(np.int64(state[0] >> np.uint64(33)) * limit >> 31)
@@ -146,7 +146,7 @@ def _grow(table: Binned, tallies: Integers, rows: Rows, least: int, tree: Intege
         best, column, here = (0.0, 0, total), 0, rows[start:stop]
         if total >> 32 >= 2 * least and 0 < total & LOWER < total >> 32:
             for k in range(n_tried):
-                other = k + _below(state, len(pool) - k)
+                other = k + random_below(state, len(pool) - k)
                 pool[k], pool[other] = pool[other], pool[k]
             for k in range(n_tried):
                 if k % 4 == 0:
@@ -211,15 +211,15 @@ def _tree_losses(
     """Grow one tree for each row of `out`, and leave there the rise in loss for each column."""
     state, least = work[0], LEAF_ROWS * (WHOLE // len(weights) - 1)
     for t in range(len(out)):
-        which = _below(state, len(targets))
+        which = random_below(state, len(targets))
         n_in = n_out = total = 0
         for row in range(len(weights)):
-            inside = int(_below(state, 1000) < IN_BAG_PER_MILLE)
+            inside = int(random_below(state, 1000) < IN_BAG_PER_MILLE)
             bags[0, n_in] = bags[1, n_out] = row
             n_in, n_out, total = n_in + inside, n_out + 1 - inside, total + inside * tallies[which, row]
         tree[TOTAL, 1] = total
         _grow(table, tallies[which], bags[0, :n_in], least, tree, work)
-        shift = 1 + _below(state, max(0, n_out - 1))
+        shift = 1 + random_below(state, max(0, n_out - 1))
         _add_losses(table.bins, targets[which], weights, bags[1, :n_out], shift, tree, out[t])
 
 

@@ -19,6 +19,7 @@ from ..core.frames import fit_frame
 from ..core.steps import EmptySelectionWarning, Selector, check_number, draw_seed
 from ..core.targets import as_target, class_codes, is_continuous
 from ..imputation.model_matrix import ModelMatrix
+from .rfe import sampled_rows
 
 # %% ../../nbs/05_selection/12_sampler.ipynb #102dbc9c
 def central_rows(points: Floats, count: int, seed: int) -> Ints:
@@ -140,15 +141,12 @@ class OnSample(Selector):
         """Draw the rows, and fit a clone of the selector on them."""
         check_number("n_rows", self.n_rows, 2, whole=True)
         frame = fit_frame(self, X)
-        rng = np.random.default_rng(draw_seed(self.random_state))
+        seed = draw_seed(self.random_state)
         target = as_target(y, len(frame))
         quantity = is_continuous(target)
         target = target if quantity else class_codes(target, type(self).__name__)[1]
-        order = np.lexsort((target, row_keys(frame)))[rng.permutation(len(frame))]
-        if not quantity:  # the classes take turns
-            turns = pd.Series(order).groupby(target[order]).cumcount().to_numpy()
-            order = order[np.argsort(turns, kind="stable")]
-        rows = order[: self.n_rows]
+        order = np.lexsort((target, row_keys(frame)))
+        rows = order[sampled_rows(len(frame), None if quantity else target[order], self.n_rows, seed)]
         with warnings.catch_warnings(action="ignore", category=EmptySelectionWarning):  # said below
             self.selector_ = clone(self.selector).fit(frame.iloc[rows], target[rows])
         self._keep(self.selector_.get_support())

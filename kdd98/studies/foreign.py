@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.frames import listed
-from .portable import check_nodes
+from ..selection.random_forest import check_nodes
 
 # %% ../../nbs/07_studies/06a_foreign.ipynb #8115c232
 def replaced(value: Any, change: Callable[[Any], Any]) -> Any:

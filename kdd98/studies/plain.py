@@ -16,8 +16,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from ..selection.random_forest import Nodes
 from .foreign import library_estimators, load_safely, replaced
-from .portable import PortableForest, stand_in
+from .portable import stand_in
 
 # %% ../../nbs/07_studies/06b_plain.ipynb #137acc79
 CLASSES = {
@@ -44,6 +45,7 @@ CLASSES = {
     "correlation subset": "selection.subsets.CFS",
     "consistency subset": "selection.subsets.Consistency",
     "recursive elimination": "selection.rfe.RFE",
+    "binned forest classifier": "selection.random_forest.ForestClassifier",
     "balanced sampler": "selection.sampler.BalancedSampler",
     "random sampler": "selection.sampler.OnSample",
     "tuned ranker": "modelling.tuned_ranker.TunedRanker",
@@ -55,6 +57,7 @@ CLASSES = {
     "tuned tree": "modelling.classifiers.TunedTree",
     "tuned forest": "modelling.classifiers.TunedForest",
     "tuned machine": "modelling.classifiers.TunedSVM",
+    "kernel machine": "modelling.machine.KernelMachine",
     "number effect": "modelling.effects.NumberEffect",
     "table effect": "modelling.effects.TableEffect",
     "cells": "modelling.effects.Cells",
@@ -99,8 +102,8 @@ def rebuilt(name: str, attributes: dict[str, Any]) -> Any:
     module, _, class_name = CLASSES[name].rpartition(".")
     made = object.__new__(getattr(import_module(f"kdd98.{module}"), class_name))
     vars(made).update(attributes)
-    if isinstance(made, PortableForest):
-        PortableForest.check(made)
+    if isinstance(made, Nodes):
+        Nodes.check(made)
     return made
 
 # %% ../../nbs/07_studies/06b_plain.ipynb #0deceb7b
