@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from ..core.advice import option
 from ..core.coding import Ints
 from ..core.frames import as_frame, is_frame, listed
-from ..core.running import progress
+from ..core.running import overlapped, progress
 from ..core.steps import check_number
 from ..data.months import month_count, month_text, row_months
 from ..data.source import ReadOptions, Source, Spellings, matching_column
@@ -316,24 +316,32 @@ class SavedModel:
         as_text = dict.fromkeys(roles.labels, "text")
         is_also_feature = any(matching_column(name, self.kinds) for name in as_text)
         kinds = self.kinds if is_also_feature else self.kinds | as_text
+
+        def predicted(block: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+            features = block[list(self.kinds)]
+            mailed_in = _months_of(block, months)
+            figures = predictions(self.model, features, mailed_in)
+            if self.scope is not None:
+                figures[IN_SCOPE] = self.scope.covers(features, mailed_in)
+            if not n_reasons:
+                return block, figures, features[[]]
+            added = self._explained(features, mailed_in, policy, prices)
+            return block, figures, reasons_in_words(added, features, n_reasons, self.currency)
+
         parts = []
         words = []
         labels = []
         sample: list[pd.DataFrame] = []
+        blocks = source.blocks(kinds or {source.names[0]: "text"}, self.spellings)
         with progress(None, "Scoring", unit=" rows") as bar:
-            for block in source.blocks(kinds or {source.names[0]: "text"}, self.spellings):
-                features = block[list(self.kinds)]
-                mailed_in = _months_of(block, months)
-                parts.append(predictions(self.model, features, mailed_in))
-                covered = np.ones(len(block), dtype=bool)
-                if self.scope is not None:
-                    parts[-1][IN_SCOPE] = covered = self.scope.covers(features, mailed_in)
-                words.append(features[[]])
-                if n_reasons:
-                    added = self._explained(features, mailed_in, policy, prices)
-                    words[-1] = reasons_in_words(added, features, n_reasons, self.currency)
+            for block, figures, reasons in overlapped(predicted, blocks):
+                parts.append(figures)
+                words.append(reasons)
                 labels.append(block[[] if is_also_feature else roles.labels])
-                sample = _thinned(sample, features[covered] if 0 < covered.sum() < len(block) else features)
+                features = block[list(self.kinds)]
+                if IN_SCOPE in figures and figures[IN_SCOPE].any():
+                    features = features[figures[IN_SCOPE].to_numpy()]
+                sample = _thinned(sample, features)
                 bar.update(len(block))
         texts = source.read(roles.labels, as_text) if is_also_feature else pd.concat(labels)
         return pd.concat(parts, ignore_index=True), pd.concat(words), texts, sample[0]
