@@ -2,7 +2,8 @@
 
 Both select on three quarters of the rows. The model is then refitted on the kept columns, untimed, and scored
 on the last quarter. Time, size and score are means over the four quarters, since one alone is too noisy.
-`RFECV` drops one column a step, its default, but ten a step on Madelon's 500.
+`RFECV` drops one column a step, its default, but ten a step on Madelon's 500. By default, `RFE` drops
+30 % a step, and sees at most 10,000 rows. In the matched cases it drops one column a step, and sees all rows.
 """
 
 import time
@@ -38,19 +39,24 @@ def prepare(path, targets, model, selector):
     return cache(lambda: pd.DataFrame(quarter(*split) for split in splits).mean().to_dict())
 
 
-def case(task, data, path, model, targets=(), step=1):
+def case(task, data, path, model, targets=(), step=1, **settings):
     contender = partial(prepare, path, list(targets), model)
-    peer = Peer("RFECV", partial(contender, RFECV(model, step=step, scoring="roc_auc")), 2)
-    return Case(task, data, partial(contender, RFE(model)), [peer])
+    peer = Peer(
+        "RFECV", partial(contender, RFECV(model, step=step, scoring="roc_auc")), None if settings else 2
+    )
+    return Case(task, data, partial(contender, RFE(model, **settings)), [peer])
 
 
 FOREST = RandomForestClassifier(25, min_samples_leaf=3, random_state=0)
 LOGISTIC, CUP = LogisticRegression(), "cup98/learning_43col.csv.gz"
+MATCHED = {"step": 0, "max_samples": None}
 CASES = [
     case("RFE, logistic", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", LOGISTIC),
     case("RFE, forest", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", FOREST),
     case("RFE, forest", "Madelon, 2,000 x 500", "tables/madelon.csv", FOREST, step=10),
     case("RFE, logistic", "real cup rows, 95,412 x 41", CUP, LOGISTIC, ["TARGET_B", "TARGET_D"]),
+    case("RFE, logistic, matched", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", LOGISTIC, **MATCHED),
+    case("RFE, forest, matched", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", FOREST, **MATCHED),
 ]
 
 if __name__ == "__main__":

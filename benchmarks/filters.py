@@ -2,7 +2,8 @@
 
 Ours get the raw frame; the Python peers get numbers, coded beforehand. Weka times itself in a warm JVM, after
 loading the table; only the time of a stopped run includes those few seconds.
-ReliefF takes ten neighbours and all rows, but on the cup, where it runs with its defaults.
+Beside a peer, a ranker keeps its ten best columns. ReliefF takes ten neighbours
+and all rows, but on the cup, where it runs with its defaults.
 """
 
 import json
@@ -13,7 +14,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from harness import HERE, SHARED, Case, Peer, main, threads
+from judges import by_boosted_trees
 
+N_BEST = 10
 RANKERS = ["InformationGain", "GainRatio", "SymmetricalUncertainty", "ChiSquared", "OneR"]
 
 
@@ -51,7 +54,11 @@ def ours(name, load, **parameters):
     import kdd98
 
     kind, (X, y) = getattr(kdd98, name), load()
-    return lambda: {"kept": int(kind(**parameters).fit(X, y).support_.sum())}
+    return lambda: {"columns": kind(**parameters).fit(X, y).get_support(indices=True).tolist()}
+
+
+def best(scores):
+    return {"columns": np.argsort(-scores)[:N_BEST].tolist()}
 
 
 def mutual_information(load):
@@ -61,7 +68,9 @@ def mutual_information(load):
     matrix, nominal = coded(X)
 
     def job():
-        mutual_info_classif(matrix, y, discrete_features=nominal, random_state=0, n_jobs=threads())
+        return best(
+            mutual_info_classif(matrix, y, discrete_features=nominal, random_state=0, n_jobs=threads())
+        )
 
     return job
 
@@ -71,7 +80,9 @@ def other_relief(package, load, **parameters):
     matrix, _ = coded(X)
 
     def job():
-        relief(n_neighbors=10, n_jobs=threads(), **parameters).fit(matrix, y)
+        return best(
+            relief(n_neighbors=10, n_jobs=threads(), **parameters).fit(matrix, y).feature_importances_
+        )
 
     return job
 
@@ -87,8 +98,8 @@ def weka(name, load):
         with tempfile.NamedTemporaryFile("w", suffix=".arff") as file:
             print(arff, file=file, flush=True)
             command = ["java", "-cp", "/usr/share/java/weka.jar", HERE / "WekaSearch.java", file.name, name]
-            seconds, kept = subprocess.check_output(command, text=True).split()
-        return {"seconds": float(seconds), "kept": int(kept)}
+            seconds, *kept = subprocess.check_output(command, text=True).split()
+        return {"seconds": float(seconds), "columns": [int(column) for column in kept]}
 
     return job
 
@@ -105,19 +116,39 @@ def cases():
     for data, load in tables(100_000).items():
         for name in RANKERS:
             peer = Peer("mutual_info_classif", partial(mutual_information, load), target=20)
-            yield Case(f"Ranker {name}", data, partial(ours, name, load), [peer])
+            yield Case(
+                f"Ranker {name}",
+                data,
+                partial(ours, name, load, k=N_BEST),
+                [peer],
+                judge=by_boosted_trees(load),
+            )
         for name in ["CFS", "Consistency"]:
             peer = Peer("Weka", partial(weka, name, load), target=2)
-            yield Case(f"Subset search {name}", data, partial(ours, name, load), [peer])
+            yield Case(
+                f"Subset search {name}", data, partial(ours, name, load), [peer], judge=by_boosted_trees(load)
+            )
     for data, load in tables(20_000).items():
         fast = partial(other_relief, "fast_select", load, backend="cpu")
         peers = [
             Peer("fast-select", fast, target=2, packages=("fast-select==0.3.0", "pandas")),
             Peer("skrebate", partial(other_relief, "skrebate", load), 50, ("skrebate==0.8.4", "pandas")),
         ]
-        yield Case("ReliefF on all rows", data, partial(ours, "ReliefF", load, n_samples=None), peers)
+        yield Case(
+            "ReliefF on all rows",
+            data,
+            partial(ours, "ReliefF", load, n_samples=None, k=N_BEST),
+            peers,
+            judge=by_boosted_trees(load),
+        )
     for name in [*RANKERS, "ReliefF", "CFS", "Consistency"]:
-        yield Case(name, "simulated cup (95,412 x 479)", partial(ours, name, cup), memory_target=2)
+        yield Case(
+            name,
+            "simulated cup (95,412 x 479)",
+            partial(ours, name, cup),
+            memory_target=2,
+            judge=by_boosted_trees(cup),
+        )
 
 
 if __name__ == "__main__":

@@ -23,8 +23,10 @@ SIZES = {"small": (500, 10), "usual": (10_000, 50), "long": (100_000, 50), "wide
 FOLDER = TemporaryDirectory()
 PROGRAM = Path(sys.executable).with_name("kdd98")
 COMMANDS = {
-    "run": "run {table} --amount spent --out {folder}",
+    "run": "run {table} --amount spent --cost 0.5 --exclude group --out {folder}",
+    "run --treatment": "run {table} --amount spent --cost 0.5 --treatment group --control none --out {fresh}",
     "score": "score {folder}/model.skops {table} --out {folder}/ranked.csv",
+    "score --reasons": "score {folder}/model.skops {table} --reasons 3 --out {folder}/ranked.csv",
     "select": "select {table} --target bought",
     "compare": "compare {table} --target bought --out {fresh} --selector cfs --folds 2 --repeats 1 --jobs 1",
 }
@@ -58,14 +60,16 @@ def command_work(name, size):
     folder = Path(FOLDER.name, size)
     places = {"table": f"{folder}.csv", "folder": folder, "fresh": folder / str(time.time_ns())}
     if not Path(places["table"]).exists():
-        X.assign(bought=bought, spent=spent).to_csv(places["table"], index=False)
+        X.assign(bought=bought, spent=spent, group=np.resize(["letter", "none"], len(X))).to_csv(
+            places["table"], index=False
+        )
 
     def call(name, *options):
         words = [word.format(**places) for word in COMMANDS[name].split()]
         subprocess.run([PROGRAM, *words, *options], check=True, capture_output=True)
 
-    if name == "score" and not folder.exists():
-        call("run", "--selector", "none")
+    if name.startswith("score") and not folder.exists():
+        call("run", "--selector", "none", "--folds", "2")
     return partial(call, name)
 
 
@@ -89,7 +93,11 @@ if __name__ == "__main__":
     data = "simulated customers, " + ", ".join(f"{size} {n:,} x {p}" for size, (n, p) in SIZES.items())
     main(
         [
-            *(Case(n, data, partial(growth, estimator_work, n)) for n in kdd98.__all__ if n[0].isupper()),
+            *(
+                Case(n, data, partial(growth, estimator_work, n))
+                for n in kdd98.__all__
+                if hasattr(getattr(kdd98, n), "fit")
+            ),
             *(Case(f"kdd98 {name}", data, partial(growth, command_work, name)) for name in COMMANDS),
             Case("kdd98 --help", "no table", partial(start_up, PROGRAM, "--help")),
             Case("import kdd98", "no table", partial(start_up, sys.executable, "-c", "import kdd98")),

@@ -1,9 +1,9 @@
-"""Time contenders side by side, each in a fresh process with the same number of threads.
+"""Time contenders side by side, each in a fresh process that is pinned to the same cores.
 
 A suite is a script in this folder. It defines contenders, and hands its cases to `main`. A contender is a
 function that loads its data and returns the job to time; the job may return a dict of quality figures.
 
-    python benchmarks/SUITE.py [--threads 1] [--limit 600] [--only TEXT]
+    python benchmarks/SUITE.py [--only TEXT]
 
 Results go to `results/SUITE.json`, which the book's appendix renders. This file needs only the standard
 library, so that a peer can run in an environment of its own.
@@ -13,6 +13,7 @@ import argparse
 import json
 import os
 import platform
+import signal
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 SHARED = HERE.parents[1] / "shared" / "data"
 THREAD_VARIABLES = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")]
+LIMIT = 240  # seconds, after which any peer is stopped
 Job = Callable[[], dict[str, Any] | None]
 
 
@@ -41,13 +43,19 @@ class Peer:
 
 @dataclass
 class Case:
-    """One task on one table. `memory_target` is the most peak memory that we aim for, in GB."""
+    """One task on one table. `memory_target` is the most peak memory that we aim for, in GB.
+
+    A `judge` turns what a contender found into figures of quality, untimed.
+    """
 
     task: str
     data: str
     ours: Callable[[], Job]
     peers: list[Peer] = field(default_factory=list)
     memory_target: float | None = None
+    judge: Callable[[dict[str, Any]], dict[str, Any]] = dict
+    threads: int = 1
+    stands_alone: float = 20  # seconds; a first call that takes longer is not repeated
 
 
 def threads() -> int:
@@ -60,37 +68,46 @@ def _peak_gb() -> float:
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
-def _work(prepare: Callable[[], Job], log: Path) -> None:
-    """Time a first call, then the best of up to five more. A first call of over 20 s stands alone.
+def _work(prepare: Callable[[], Job], case: Case, log: Path) -> None:
+    """Time a first call, then the best of up to five more.
 
-    A job that times itself, to leave out another program's start-up, returns `seconds`.
+    A job that runs another program may return that program's `seconds` and `peak_gb`.
     """
     job, times = prepare(), []
     log.write_text("{}")
-    while not times or (len(times) < 6 and sum(times) < (20 if len(times) == 1 else 5)):
+    while not times or (len(times) < 6 and sum(times) < (case.stands_alone if len(times) == 1 else 5)):
         start = time.perf_counter()
         quality = dict(job() or {})
         times.append(quality.pop("seconds", time.perf_counter() - start))
         best = min(times[1:] or times)
-        result = {"first_seconds": times[0], "seconds": best, "peak_gb": _peak_gb(), "quality": quality}
+        peak = quality.pop("peak_gb", _peak_gb())
+        result = {"first_seconds": times[0], "seconds": best, "peak_gb": peak, "quality": quality}
         log.write_text(json.dumps(result))
 
 
-def _measure(python: list[str], which: str, options: argparse.Namespace, limit: float) -> dict[str, Any]:
+def _measure(python: list[str], which: str, case: Case, limit: float) -> dict[str, Any]:
     """Run one contender with an empty numba cache; stop it `limit` seconds after its data is loaded."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log.json")
-        env = os.environ | dict.fromkeys(THREAD_VARIABLES, str(options.threads))
+        env = os.environ | dict.fromkeys(THREAD_VARIABLES, str(case.threads))
         env |= {"NUMBA_CACHE_DIR": folder, "TQDM_DISABLE": "1"}
-        with subprocess.Popen([*python, sys.argv[0], "--work", which, str(log)], env=env) as process:
-            while not log.exists() and process.poll() is None:
-                time.sleep(0.05)
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[: case.threads]))
+        command = ["taskset", "--cpu-list", cores, *python, sys.argv[0], "--work", which, str(log)]
+        with subprocess.Popen(command, env=env, process_group=0) as process:
             try:
+                while not log.exists() and process.poll() is None:
+                    time.sleep(0.05)
                 if process.wait(limit):
                     raise SystemExit(f"Contender {which} failed.")
             except subprocess.TimeoutExpired:
-                process.kill()
-        return json.loads(log.read_text()) or {"seconds": limit, "stopped": True}
+                pass
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+        result = json.loads(log.read_text())
+    if not result:
+        return {"seconds": limit, "stopped": True}
+    return result | {"quality": case.judge(result["quality"])}
 
 
 def _python(peer: Peer) -> list[str]:
@@ -108,12 +125,12 @@ def _hardware() -> str:
     return f"{model}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}"
 
 
-def _run(case: Case, number: int, options: argparse.Namespace) -> dict[str, Any]:
-    row = {"task": case.task, "data": case.data, "threads": options.threads, "hardware": _hardware()}
+def _run(case: Case, number: int) -> dict[str, Any]:
+    row = {"task": case.task, "data": case.data, "threads": case.threads, "hardware": _hardware()}
     row |= {"memory_target": case.memory_target, "peers": []}
-    row["ours"] = _measure([sys.executable], f"{number}:0", options, 3600)
+    row["ours"] = _measure([sys.executable], f"{number}:0", case, 3600)
     for place, peer in enumerate(case.peers, start=1):
-        result = _measure(_python(peer), f"{number}:{place}", options, options.limit)
+        result = _measure(_python(peer), f"{number}:{place}", case, LIMIT)
         ratio = result["seconds"] / row["ours"]["seconds"]
         row["peers"].append({"name": peer.name, "target": peer.target, "ratio": ratio, **result})
     return row
@@ -122,19 +139,17 @@ def _run(case: Case, number: int, options: argparse.Namespace) -> dict[str, Any]
 def main(cases: list[Case]) -> None:
     """Run the chosen cases, and replace their rows in the suite's result file."""
     parser = argparse.ArgumentParser()
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--limit", type=float, default=600, help="seconds after which a peer is stopped")
     parser.add_argument("--only", default="", help="run the cases whose task or data holds this text")
     parser.add_argument("--work", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.work:
         number, place = map(int, options.work[0].split(":"))
         contenders = [cases[number].ours, *(peer.prepare for peer in cases[number].peers)]
-        return _work(contenders[place], Path(options.work[1]))
+        return _work(contenders[place], cases[number], Path(options.work[1]))
     path = HERE / "results" / f"{Path(sys.argv[0]).stem}.json"
     for number, case in enumerate(cases):
         if options.only in f"{case.task} {case.data}":
-            row = _run(case, number, options)
+            row = _run(case, number)
             print(json.dumps(row), flush=True)
             stored = json.loads(path.read_text()) if path.exists() else []
             rows = {(old["task"], old["data"]): old for old in [*stored, row]}

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import lapack
+from scipy.linalg import cholesky, lapack
 from threadpoolctl import threadpool_limits
 
 from ..core.coding import Coding, Floats, Ints
@@ -40,20 +40,30 @@ from kdd98.modelling.shrinkage import (
 # %% ../../nbs/06_modelling/07c_basis.ipynb #848e3904
 _FIRST_UPDATES = 6
 _FURTHER_UPDATES = 2
+_SMALL_MATRIX = 64
 
 
-def _single_factor(hessian: Any, penalty: Floats) -> tuple[Any, int]:
-    matrix = hessian.copy().T  # it is symmetric, and LAPACK reads by column
+def _inverse_root(matrix: Any) -> Any:
+    """The inverse of a matrix's lower Cholesky factor. It works by halves, in matrix products."""
+    if len(matrix) <= _SMALL_MATRIX:
+        return lapack.strtri(cholesky(matrix, lower=True, check_finite=False), lower=True)[0]
+    half = len(matrix) // 2
+    root = np.zeros_like(matrix)
+    root[:half, :half] = first = _inverse_root(matrix[:half, :half])
+    below = matrix[half:, :half] @ first.T
+    root[half:, half:] = second = _inverse_root(matrix[half:, half:] - below @ below.T)
+    root[half:, :half] = -second @ (below @ first)
+    return root
+
+
+def _quick_solution(hessian: Floats, target: Floats, penalty: Floats) -> tuple[Floats, Floats]:
+    """As `ridge_solution`, in single precision where that is enough."""
+    matrix = hessian.astype(np.float32)
     matrix[np.diag_indices_from(matrix)] += penalty
-    return lapack.spotrf(matrix, lower=True, overwrite_a=True)
-
-
-def _quick_solution(hessian: Any, target: Floats, penalty: Floats) -> tuple[Floats, Floats]:
-    """As `ridge_solution`, for a hessian in single precision."""
-    factor, has_failed = _single_factor(hessian, penalty)
-    if has_failed:
-        return ridge_solution(hessian.astype(float), target, penalty)
-    root = lapack.strtri(factor, lower=True, overwrite_c=True)[0]
+    try:
+        root = _inverse_root(matrix)
+    except np.linalg.LinAlgError:
+        return ridge_solution(hessian, target, penalty)
     weights = root.T @ (root @ target.astype(np.float32))
     return weights.astype(float), np.einsum("ij,ij->j", root, root).astype(float)
 
@@ -65,26 +75,22 @@ class WideProblem(Problem):
     small_step: float = 0.005
     variances: Variances | None = None
 
-    def _updated(self, hessian: Floats, target: Floats, beta: Floats) -> Variances:
+    def _updated(self, hessian: Floats, target: Floats, beta: Floats, n_updates: int) -> Variances:
         variances = self.variances or Variances.first(self.groups, self.kinds, beta)
-        for _ in range(_FURTHER_UPDATES if self.variances else _FIRST_UPDATES):
+        for _ in range(n_updates if self.variances else _FIRST_UPDATES):
             solution = _quick_solution(hessian, target, variances.penalty(self.groups))
             variances = variances.updated(*solution, self.groups, self.kinds)
         return variances
 
     def penalty(self, hessian: Floats, target: Floats, beta: Floats) -> Floats:
         """As for `Problem`."""
-        self.variances = self._updated(hessian.astype(np.float32), target, beta)
+        self.variances = self._updated(hessian, target, beta, _FURTHER_UPDATES)
         return self.variances.penalty(self.groups)
 
     def weights_anew(self, hessian: Floats, target: Floats, beta: Floats) -> Floats:
         """As for `Problem`."""
-        single: Any = hessian.astype(np.float32)
-        penalty = self._updated(single, target, beta).penalty(self.groups)
-        factor, has_failed = _single_factor(single, penalty)
-        if has_failed:
-            return ridge_solution(hessian, target, penalty)[0]
-        return lapack.spotrs(factor, target, lower=True)[0].astype(float)
+        variances = self._updated(hessian, target, beta, n_updates=1)
+        return _quick_solution(hessian, target, variances.penalty(self.groups))[0]
 
 # %% ../../nbs/06_modelling/07c_basis.ipynb #75b6159f
 _MOST_UNEVEN = 0.9  # the standard deviation of the rows' curvatures, over their mean

@@ -16,16 +16,27 @@ from .shrinkage import Problem, curvature, residual
 # %% ../../nbs/06_modelling/07b_pairs.ipynb #804835ac
 _PAIR_CANDIDATES = 40
 _PAIR_CELLS = 6
+_BLOCK_CASES = 4_096
 _STRONG_PAIR = 500  # a chi-squared this large leaves evidence enough for twice the cells on each side
 _MOST_FINE_PAIRS = 3  # each has four times the weights, so only the first few pairs may be that fine
 
 
+def _tallies(marks: Any, values: Floats) -> Floats:
+    """For each two rows of `marks`, the sum over the cases of their product times the case's value."""
+    total = np.zeros((len(marks), len(marks)))
+    for sign in (1, -1):  # a matrix times its own transpose takes half the time, but needs roots
+        cases = np.flatnonzero(sign * values > 0)
+        for block in np.array_split(cases, 1 + len(cases) // _BLOCK_CASES):
+            scaled = marks.take(block, axis=1) * np.sqrt(sign * values[block]).astype(np.float32)
+            total += sign * (scaled @ scaled.T)
+    return total
+
+
 def _pair_evidence(marks: Any, starts: Ints, residuals: Floats, variances: Any) -> tuple[Floats, Floats]:
     """For each pair of columns, the chi-squared statistic of its cells' residuals, and its p-value."""
-    sums = (marks * residuals.astype(np.float32)) @ marks.T
     statistic, free = (
         np.add.reduceat(np.add.reduceat(cells.astype(float), starts, axis=0), starts, axis=1)
-        for cells in (sums**2 / (variances + 1), variances > 1)
+        for cells in (_tallies(marks, residuals) ** 2 / (variances + 1), variances > 1)
     )
     return statistic, chdtrc(free.clip(1), statistic)
 
@@ -37,9 +48,9 @@ def find_pairs(
     cuts = [Cells(columns[j], nominal[j], _PAIR_CELLS) for j in candidates]
     cells = [cut.of(columns[j]) for j, cut in zip(candidates, cuts, strict=True)]
     marks = np.vstack([cell == np.arange(cut.count)[:, None] for cell, cut in zip(cells, cuts, strict=True)])
-    marks, starts = marks.astype(np.float32), np.cumsum([0] + [cut.count for cut in cuts[:-1]])
-    roots = (marks * np.sqrt(spread).astype(np.float32) for spread in (expected, residuals**2))
-    variances = np.maximum(*(root @ root.T for root in roots))  # one huge gift must not pass for a pattern
+    starts = np.cumsum([0] + [cut.count for cut in cuts[:-1]])
+    # The larger of two variances is taken, so that one huge gift cannot pass for a pattern.
+    variances = np.maximum(_tallies(marks, expected), _tallies(marks, residuals**2))
     untried = np.triu(np.ones((len(cuts), len(cuts)), dtype=bool), 1)
     threshold, pairs = 0.01 / untried.sum(), list[Effect]()
     while len(pairs) < most:
@@ -68,8 +79,8 @@ def screened_columns(problem: Problem, effects: list[Effect], residuals: Floats)
     step = 1 + len(residuals) * len(rows) ** 2 // _MOST_PRODUCTS
     above = problem.is_positive(slice(None, None, step))[rows]
     even = abs(above.mean(axis=1) - 0.5) < 0.4
-    signs, sources = 2 * above[even].astype(np.float32) - 1, sources[rows[even] - 1]
-    sums = abs((signs * residuals[::step].astype(np.float32)) @ signs.T) * (sources != sources[:, None])
+    signs, sources = 2 * above[even].view(np.int8) - 1, sources[rows[even] - 1]
+    sums = abs(_tallies(signs, residuals[::step])) * (sources != sources[:, None])
     largest = sums.max(axis=1, initial=0)
     chance = -ndtri(0.01 / max(sums.size, 1)) * np.linalg.norm(residuals[::step])
     return [int(sources[k]) for k in np.argsort(-largest, kind="stable") if largest[k] > chance]

@@ -15,6 +15,7 @@ from scipy.special import ndtr
 from ..core.coding import Coding, Floats, Ints
 from ..core.running import kernel, progress, thread_map
 from ..core.steps import check_number, draw_seed
+from ..core.targets import sampled_rows
 from .rankers import Ranker
 
 # %% ../../nbs/05_selection/08_relief.ipynb #aecefe78
@@ -242,28 +243,37 @@ class ReliefF(Ranker):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _queries(self, n_rows: int) -> Ints:
+    def _queries(self, sizes: Ints) -> Ints:
+        """Positions among the rows as they are sorted by class, of which there are `sizes`."""
+        classes = np.repeat(np.arange(len(sizes)), sizes)
         if self.n_samples is None:
-            return np.arange(n_rows)
+            return np.arange(len(classes))
         check_number("n_samples", self.n_samples, 1, whole=True)
-        rng = np.random.default_rng(draw_seed(self.random_state))
-        return np.sort(rng.choice(n_rows, min(self.n_samples, n_rows), replace=False))
+        return sampled_rows(len(classes), classes, self.n_samples, draw_seed(self.random_state))
 
     def _measure(self, frame: pd.DataFrame, classes: Ints) -> dict[str, Any]:
         check_number("n_neighbors", self.n_neighbors, 1, whole=True)
-        queries = self._queries(len(frame))
         table = _Neighbourhoods(frame, classes, self.n_neighbors)
+        queries = self._queries(table.sizes)
+        n_queries = np.bincount(table.classes[queries], minlength=len(table.sizes))
+        priors = table.sizes / len(frame)
         size = int(np.clip(_MAX_DISTANCES // len(frame), 1, _MAX_BATCH))
 
         def sums(start: int) -> Floats:
             batch = queries[start : start + size]
+            own = table.classes[batch]
+            shares = priors[own] / n_queries[own]  # the part of the table that each query stands for
             added = table.contributions(batch)
-            balanced = added * (1 - table.sizes[table.classes[batch], None] / len(frame))
+            balanced = added * (1 - priors[own, None])
             bar.update(len(batch))
-            return np.array([added.sum(axis=0), balanced.sum(axis=0), (balanced**2).sum(axis=0)])
+            return np.array(
+                [shares @ added, shares @ balanced, shares**2 @ balanced, shares**2 @ balanced**2]
+            )
 
         with progress(None, "ReliefF", total=len(queries), unit="rows") as bar:
             totals = np.sum(thread_map(sums, range(0, len(queries), size), self.n_jobs), axis=0)
-        weights, mean, square = totals / len(queries)
-        error = np.sqrt(2 * np.maximum(square - mean**2, TIE**2) / len(queries))
+        weights, mean, weighted_sum, weighted_squares = totals
+        squared_shares = np.sum(priors**2 / n_queries.clip(1))
+        variance = weighted_squares - 2 * mean * weighted_sum + mean**2 * squared_shares
+        error = np.sqrt(2 * np.maximum(variance, TIE**2 * squared_shares))
         return {"score": weights, "p_value": ndtr(-mean / error)}

@@ -17,9 +17,8 @@ from threadpoolctl import threadpool_limits
 from ..core.coding import Floats, Ints, row_keys
 from ..core.frames import fit_frame
 from ..core.steps import EmptySelectionWarning, Selector, check_number, draw_seed
-from ..core.targets import as_target, class_codes, is_continuous
+from ..core.targets import as_target, class_codes, is_continuous, sampled_rows
 from ..imputation.model_matrix import ModelMatrix
-from .rfe import sampled_rows
 
 # %% ../../nbs/05_selection/12_sampler.ipynb #102dbc9c
 def central_rows(points: Floats, count: int, seed: int) -> Ints:

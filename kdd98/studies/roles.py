@@ -36,6 +36,15 @@ def month_column(as_of: Any, source: Source) -> str | None:
     return None
 
 # %% ../../nbs/07_studies/03a_roles.ipynb #c047280b
+_SMALL_NUMBER = 2**14  # the difference of two such numbers still fits in 16 bits
+
+
+def _compact(column: pd.Series) -> pd.Series:
+    """A copy of the column. Small whole numbers, of which a wide table has hundreds, take two bytes each."""
+    is_small = column.dtype == np.int64 and -_SMALL_NUMBER < column.min() <= column.max() < _SMALL_NUMBER
+    return column.astype(np.int16) if is_small else column.copy()
+
+
 @dataclass(frozen=True)
 class Roles:
     """The columns that have a job. `as_of` is the column with each row's month, if there is one."""
@@ -97,6 +106,8 @@ class Roles:
             elif name:
                 kinds.pop(name, None)
         frame = source.read(columns, {name: kind for name, kind in kinds.items() if name in columns})
+        if source.path is not None:
+            frame = pd.DataFrame({name: _compact(column) for name, column in frame.items()}, copy=False)
         for name in self.text:
             if name in frame and name not in self.labels:
                 frame[name] = frame[name].astype("category")  # so that no later step reads it as numbers
