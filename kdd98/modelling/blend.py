@@ -129,7 +129,7 @@ _FEWEST_ROWS = 200
 _FEWEST_OF_A_CLASS = 30
 _LARGE = 700_000  # rows times columns
 _MOST_ROWS = 150_000
-_PROBE = {"learning_rate": 0.25, "iterations": 60, "early_stopping_rounds": 8, "random_seed": 0}
+_PROBE = {"depth": 5, "learning_rate": 0.25, "iterations": 60, "early_stopping_rounds": 8, "random_seed": 0}
 _PROBE_ROWS = 12_000
 _PROBE_COLUMNS = 40
 _LEAST_GAIN = 0.05  # as a share of the loss that the additive model removes
@@ -169,9 +169,7 @@ def _clearly_helps(trees: Trees, matrix: Matrix, held_out: HeldOut) -> bool:
     return bool(gains.sum() > 2 * np.linalg.norm(gains))
 
 
-def _probe_helps(
-    frame: pd.DataFrame, coding: Coding, positions: list[int], held_out: HeldOut, has_pairs: bool
-) -> bool:
+def _probe_helps(frame: pd.DataFrame, coding: Coding, positions: list[int], held_out: HeldOut) -> bool:
     """Whether a few trees on a sample add clearly, and much, to what the additive model explains."""
     classes = [held_out.y == 0, held_out.y == 1] if held_out.binary else [held_out.y > 0]
     steps = [math.ceil(each.sum() * len(classes) / _PROBE_ROWS) for each in classes]
@@ -182,24 +180,14 @@ def _probe_helps(
     if not has_rows_for_trees(sample.y, sample.part, sample.binary) or not _any_varies(matrix):
         return False
     is_judged = sample.part < 2
-
-    def losses(eta: Floats) -> Floats:
-        return (sample.weights * loss(eta, sample.y, sample.binary))[is_judged]
-
-    def boosted(start: Floats, depth: int) -> Floats:
-        trees = boost(
-            matrix, sample.y, sample.weights, start, is_judged, sample.binary, _PROBE | {"depth": depth}
-        )
-        return start + trees.predict(matrix)
-
-    def is_better(eta: Floats) -> bool:
-        gains = losses(sample.eta) - losses(eta)
-        explained = np.sum(losses(_constant(sample)) - losses(sample.eta))
-        return bool(gains.sum() > max(2 * np.linalg.norm(gains), _LEAST_GAIN * explained))
-
-    if is_better(boosted(sample.eta, depth=4)):
-        return True
-    return has_pairs and is_better((sample.eta + boosted(_constant(sample), depth=6)) / 2)
+    start = _constant(sample)
+    trees = boost(matrix, sample.y, sample.weights, start, is_judged, sample.binary, _PROBE)
+    constant, additive, blended = (
+        (sample.weights * loss(eta, sample.y, sample.binary))[is_judged]
+        for eta in (start, sample.eta, (sample.eta + start + trees.predict(matrix)) / 2)
+    )
+    gains = additive - blended
+    return bool(gains.sum() > max(2 * np.linalg.norm(gains), _LEAST_GAIN * np.sum(constant - additive)))
 
 
 def _any_varies(matrix: Matrix) -> bool:
@@ -249,8 +237,7 @@ class Blend(AdditiveModel):
 
     def _add_trees(self, frame: pd.DataFrame, positions: list[int], held_out: HeldOut) -> Floats:
         """Add trees if they can help, and return the held-out linear predictor of the blend."""
-        has_pairs = any(len(effect.sources) > 1 for effect in self.effects_)
-        if held_out.is_wide and not _probe_helps(frame, self.coding_, positions, held_out, has_pairs):
+        if held_out.is_wide and not _probe_helps(frame, self.coding_, positions, held_out):
             return held_out.eta
         inputs, matrix = TreeInputs.learn(frame, positions, held_out)
         if not _any_varies(matrix):
