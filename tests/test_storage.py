@@ -184,7 +184,11 @@ def test_what_could_not_be_loaded_is_refused_when_saving(table, tmp_path, amount
 
 def test_every_stable_name_leads_to_its_class():
     for name in CLASSES:
-        if "forest" not in name.split()[:1]:
+        if name not in (
+            "forest",
+            "forest classifier",
+            "binned forest classifier",
+        ):  # these check their arrays
             assert stable_name(rebuilt(name, {})) == name
 
 
