@@ -328,3 +328,5 @@ def main() -> None:
         except (ValueError, OSError) as error:
             _note(f"Error: {error}")
             sys.exit(1)
+        finally:
+            gc.freeze()  # or Python would walk through every object once more as it exits

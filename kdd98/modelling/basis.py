@@ -208,6 +208,7 @@ def copied_out(blocks: list[Design], rows: Ints) -> Design:
 # %% ../../nbs/06_modelling/07c_basis.ipynb #72f4206b
 _SMALL_SHARE = 1 / 3
 _BLOCK_WEIGHTS = 32
+_SHARED_LEVELS = 16
 
 
 def _in_blocks(effects: list[Effect], columns: Any) -> list[Design]:
@@ -228,7 +229,8 @@ class Basis:
         for j, name in enumerate(frame.columns):
             if varies(columns[j], coding.nominal[j]):
                 self._cells[name] = association_cells(columns[j], coding.nominal[j]).astype(np.uint8)
-                self._effects[name] = plain_effect(columns, coding.nominal, j)
+                self._effects[name] = plain_effect(columns, coding.nominal, j, _SHARED_LEVELS)
+        self._totals = {name: np.bincount(cell) for name, cell in self._cells.items()}
         ends = np.cumsum([1] + [len(effect.kinds) for effect in self._effects.values()])
         self._places = dict(zip(self._effects, map(range, ends[:-1], ends[1:], strict=True), strict=True))
         if ends[-1] > MAX_WIDTH:
@@ -248,16 +250,21 @@ class Basis:
         self, names: list[Any], columns: Any, nominal: Any, rows: Ints, y: Floats
     ) -> dict[int, float]:
         """How each column that varies is associated with the target `y` of some rows."""
-        counted = np.flatnonzero(y)
+        counted = rows[y != 0]
+        targets = y[y != 0]
         mean = y.mean()
         variance = float(y.var())
-        in_order = np.sort(rows)
+        n_rows = self._blocks[0].shape[1]
+        is_most = 2 * len(rows) > n_rows  # it is then quicker to count the other rows
+        tallied = np.delete(np.arange(n_rows), rows) if is_most else np.sort(rows)
         strengths = {}
         for j, name in enumerate(names):
             if name in self._cells or varies(columns[j], nominal[j]):
                 cell = self._cells[name] if name in self._cells else association_cells(columns[j], nominal[j])
-                counts = np.bincount(cell.take(in_order))
-                sums = np.bincount(cell.take(rows[counted]), y[counted], len(counts)) - mean * counts
+                totals = self._totals[name] if name in self._totals else np.bincount(cell)
+                counts = np.bincount(cell.take(tallied), minlength=len(totals))
+                counts = totals - counts if is_most else counts
+                sums = np.bincount(cell.take(counted), targets, len(counts)) - mean * counts
                 strengths[j] = association(counts, sums, variance)
         return strengths
 

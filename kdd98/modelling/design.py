@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.coding import Coding, Floats, Ints
+from ..core.coding import Coding, Floats, Ints, encode
 from .effects import PAIR, Cells, Effect, NumberEffect, TableEffect
 from .shrinkage import Design
 
@@ -52,10 +52,10 @@ def ranked_columns(columns: Any, nominal: Any, y: Floats) -> list[int]:
     return sorted(strengths, key=lambda j: -strengths[j])
 
 
-def plain_effect(columns: Any, nominal: Any, j: int) -> Effect:
+def plain_effect(columns: Any, nominal: Any, j: int, n_levels: int = _LEVELS) -> Effect:
     """A table for a nominal column, and a straight line for a number."""
     if nominal[j]:
-        return TableEffect([j], [Cells(columns[j], True, _LEVELS)], columns)
+        return TableEffect([j], [Cells(columns[j], True, n_levels)], columns)
     return NumberEffect(j, columns[j], 0)
 
 
@@ -67,7 +67,8 @@ def main_effects(
     width_left = MAX_WIDTH
     for j in ranked:
         if width_left > 0:
-            effects[j] = known[j] if known and j in known else plain_effect(columns, nominal, j)
+            is_known = known and j in known and not (nominal[j] and j in curved)
+            effects[j] = known[j] if known and is_known else plain_effect(columns, nominal, j)
             width_left -= len(effects[j].kinds)
     for j in (j for j in effects if j in curved and not nominal[j]):
         if width_left > 0:
@@ -80,7 +81,12 @@ class CodedColumns:
     """The coded columns of some rows, each made when it is asked for, so that the table is not copied."""
 
     def __init__(self, coding: Coding, frame: pd.DataFrame, rows: Any) -> None:
-        self._column = lru_cache(2)(lambda j: coding.column(frame, j)[rows])
+        def coded(j: int) -> Floats:
+            if coding.nominal[j]:  # text is slow to code, so the other rows are dropped first
+                return encode(frame[frame.columns[j]].iloc[rows], coding.levels[j])
+            return coding.column(frame, j)[rows]
+
+        self._column = lru_cache(2)(coded)
 
     def __getitem__(self, position: int) -> Floats:
         return self._column(position)

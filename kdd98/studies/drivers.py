@@ -55,10 +55,11 @@ def describe_column(column: pd.Series, outcome: Floats, weights: Floats, stage: 
 # %% ../../nbs/07_studies/07b_drivers.ipynb #022c9768
 _MOST_SHOWN = {"response": 6, "amount": 3}
 _ROWS_TO_RANK_ON = 50_000
+_CELLS_TO_RANK_ON = 1_000_000
 
 
 def _strongest(frame: pd.DataFrame, outcome: Floats, groups: Ints, most: int) -> list[Any]:
-    sample = slice(None, None, math.ceil(len(frame) / _ROWS_TO_RANK_ON))
+    sample = slice(None, None, max(math.ceil(len(frame) / _ROWS_TO_RANK_ON), frame.size // _CELLS_TO_RANK_ON))
     ranks = pd.Series(outcome[sample]).rank().to_numpy()
     if frame.shape[1] == 0 or np.ptp(ranks) == 0:
         return []

@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..core.coding import Floats, Mask
 from ..core.steps import check_choice
+from ..core.targets import sampled_rows
 from ..features.encoder import CategoryEncoder
 from ..imputation.iterative import IterativeImputer
 from ..imputation.knn import KNNImputer
@@ -27,6 +28,7 @@ from ..selection.catalogue import SELECTORS, handles_quantity, make_selector
 # %% ../../nbs/07_studies/01a_recipes.ipynb #6847eb58
 WIDE = 150  # features
 _FEWEST_TO_SELECT_ON = 20
+_ROWS_TO_NAME_FROM = 24_000  # five rounds draw no more, so the others need not be binned
 _BRIEF_BORUTA = {"max_iter": 15, "max_samples": 6_000}
 _BRIEFEST_BORUTA = {"max_iter": 5, "max_samples": 8_000, "n_estimators": 160}
 
@@ -65,7 +67,11 @@ class Recipe:
         changes = {}
         if self.can_be_brief and not self.strict:
             changes = _BRIEF_BORUTA if frame.shape[1] <= WIDE else _BRIEFEST_BORUTA
-        selection["response"] = _chosen(self.response_selector, changes, frame, gave.astype(int), weights)
+        rows: Any = slice(None)
+        if changes is _BRIEFEST_BORUTA and len(frame) > 2 * _ROWS_TO_NAME_FROM:
+            rows = sampled_rows(len(frame), gave.astype(int), _ROWS_TO_NAME_FROM, seed=0)
+        responses = (frame.iloc[rows], gave[rows].astype(int), weights[rows])
+        selection["response"] = _chosen(self.response_selector, changes, *responses)
         if self.amount_selector is not None and gave.any():
             sizes = np.log(amounts[gave])
             if self.amounts_in_thirds:

@@ -42,7 +42,10 @@ def describe_scoring(
         kinds={name: kind_of(column) for name, column in used.items()},
         profile=profile(used),
         roles=Roles(id=roles.id, as_of=roles.as_of, do_not_contact=roles.do_not_contact, carry=roles.carry),
-        spellings={name: spellings.get(name) or learn_spelling(column) for name, column in used.items()},
+        spellings={
+            name: spellings[name] if name in spellings else learn_spelling(column)
+            for name, column in used.items()
+        },
         currency=currency,
     )
 
