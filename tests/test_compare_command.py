@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -95,3 +97,16 @@ def test_bad_requests_write_nothing(tmp_path, name, target, options, message):
     with pytest.raises(ValueError, match=message):
         compare_table(tmp_path / name, target, tmp_path, **QUICK, **options)
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_run_on_two_workers_ends_without_a_warning(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["calls", "luck"])
+    table.assign(left=table["calls"] + table.pop("luck") > 0).to_csv(tmp_path / "table.csv", index=False)
+    words = (
+        "compare table.csv --target left --selector none --classifier logistic --folds 2 --jobs 2 --out out"
+    )
+    program = [sys.executable, "-c", "from kdd98.cli.commands import main; main()"]
+    ended = subprocess.run(
+        [*program, *words.split()], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert "Warning" not in ended.stderr

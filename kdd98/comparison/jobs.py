@@ -20,6 +20,7 @@ from typing import Any
 
 from joblib import parallel_config
 from joblib.externals.loky import ProcessPoolExecutor
+from tqdm import tqdm
 
 from ..core.advice import on_command_line, option
 from ..core.cache import Cache
@@ -88,7 +89,10 @@ _THREAD_LIMITS = [
 ]
 
 
-def _end_with_parent(pipe: Any) -> None:
+def _start_worker(pipe: Any) -> None:
+    """Make the worker end with its parent, and leave no lock of the system behind when it does."""
+    tqdm.set_lock(threading.RLock())
+
     def listen() -> None:
         with suppress(EOFError, OSError):
             pipe.recv()
@@ -102,7 +106,7 @@ def _local_pool(n_workers: int) -> Iterator[Pool]:
     workers_end, parents_end = Pipe(duplex=False)
     executor = ProcessPoolExecutor(
         n_workers,
-        initializer=_end_with_parent,
+        initializer=_start_worker,
         initargs=(workers_end,),
         env=dict.fromkeys(_THREAD_LIMITS, "1"),
     )
