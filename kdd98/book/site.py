@@ -28,9 +28,10 @@ def _pages(entries: list[Path]) -> Pages:
             pages[entry.name] = notebooks
         else:
             pages |= {notebook.stem: [notebook] for notebook in notebooks}
-    return {
-        re.sub(r"^\d+[a-z]?_", "", name).replace("_", "-") + ".qmd": paths for name, paths in pages.items()
-    }
+    names = [re.sub(r"^\d+[a-z]?_", "", name).replace("_", "-") + ".qmd" for name in pages]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"Two pages would be called {twice[0]}. Rename a notebook or a folder.")
+    return dict(zip(names, pages.values(), strict=True))
 
 
 def outline(nbs: Path) -> tuple[Pages, Pages]:
