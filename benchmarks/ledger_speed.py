@@ -117,7 +117,7 @@ def journey():
 def features(name):
     peers = [
         Peer("lifetimes", partial(lifetimes, name), target=2),
-        Peer("featuretools", partial(featuretools, name), target=20, packages=FEATURETOOLS),
+        Peer("featuretools", partial(featuretools, name), target=20, packages=FEATURETOOLS, python="3.11"),
     ]
     return Case("Features of a ledger", name, partial(ours, name), peers)
 

@@ -233,6 +233,7 @@ def case(judge, name, data):
             partial(judge, partial(on_numbers, fit), name),
             2 if fit is causal_forest else None,
             PACKAGES,
+            python="3.11",  # causalml has no build for the project's Python
         )
         for title, fit in PEERS.items()
     ]
