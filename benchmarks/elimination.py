@@ -1,8 +1,8 @@
 """`RFE` beside scikit-learn's `RFECV`: the same model, the same numbers, five folds, and ROC AUC.
 
 Both select on three quarters of the rows. The model is then refitted on the kept columns, untimed, and scored
-on the last quarter. Time, size and score are means over the four quarters, since one alone is too noisy.
-`RFECV` drops one column a step, its default, but ten a step on Madelon's 500. By default, `RFE` drops
+on the last quarter. Size and score are means over the four quarters, and the time is their sum.
+`RFECV` drops one column a step, its default, but 25 a step on Madelon's 500. By default, `RFE` drops
 30 % a step, and sees at most 10,000 rows. In the matched cases it drops one column a step, and sees all rows.
 """
 
@@ -36,13 +36,17 @@ def prepare(path, targets, model, selector):
         chances = clone(model).fit(X[train][:, kept], y[train]).predict_proba(X[test][:, kept])[:, 1]
         return {"seconds": seconds, "kept": kept.sum(), "held_out_auc": roc_auc_score(y[test], chances)}
 
-    return cache(lambda: pd.DataFrame(quarter(*split) for split in splits).mean().to_dict())
+    def job():
+        quarters = pd.DataFrame(quarter(*split) for split in splits)
+        return quarters.mean().to_dict() | {"seconds": quarters["seconds"].sum()}
+
+    return cache(job)
 
 
-def case(task, data, path, model, targets=(), step=1, **settings):
+def case(task, data, path, model, targets=(), peers_step=1, **settings):
     contender = partial(prepare, path, list(targets), model)
     peer = Peer(
-        "RFECV", partial(contender, RFECV(model, step=step, scoring="roc_auc")), None if settings else 2
+        "RFECV", partial(contender, RFECV(model, step=peers_step, scoring="roc_auc")), None if settings else 2
     )
     return Case(task, data, partial(contender, RFE(model, **settings)), [peer])
 
@@ -53,7 +57,7 @@ MATCHED = {"step": 0, "max_samples": None}
 CASES = [
     case("RFE, logistic", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", LOGISTIC),
     case("RFE, forest", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", FOREST),
-    case("RFE, forest", "Madelon, 2,000 x 500", "tables/madelon.csv", FOREST, step=10),
+    case("RFE, forest", "Madelon, 2,000 x 500", "tables/madelon.csv", FOREST, peers_step=25),
     case("RFE, logistic", "real cup rows, 95,412 x 41", CUP, LOGISTIC, ["TARGET_B", "TARGET_D"]),
     case("RFE, logistic, matched", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", LOGISTIC, **MATCHED),
     case("RFE, forest, matched", "mlc_churn, 5,000 x 19", "tables/mlc_churn.csv", FOREST, **MATCHED),

@@ -72,7 +72,6 @@ def faiss_knn():
 
 def sklearn_iterative():
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer
 
     warnings.simplefilter("ignore", ConvergenceWarning)

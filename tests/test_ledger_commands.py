@@ -206,9 +206,18 @@ def test_standing_orders_are_a_habit_and_no_leak():
     )
 
 
-def test_a_day_after_the_answers_is_refused(campaign, orders):
+@pytest.mark.parametrize("day", ["2025-08-01", "2025-12-15"])
+def test_a_day_after_the_answers_is_refused(campaign, orders, day):
+    is_answer = orders["date"].dt.to_period("M") == "2025-07"
+    orders = orders[
+        (orders["date"] < "2025-07-01") | is_answer | (orders["customer"] == orders["customer"].max())
+    ]
+    regular = pd.DataFrame(
+        {"customer": "0000001", "date": pd.date_range("2025-08-01", "2025-12-31").repeat(9)}
+    )
+    orders = pd.concat([orders, regular.assign(amount=1.0)])
     with pytest.raises(ValueError, match="probably lies after the first answers"):
-        planned(campaign, orders, as_of="2025-08-01")
+        planned(campaign, orders, as_of=day)
 
 
 def test_two_exports_that_overlap_get_a_note(orders):

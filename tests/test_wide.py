@@ -1,5 +1,7 @@
 """A wide table, whose folds share their preparation and their design. All tables are simulated."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,3 +117,38 @@ def test_writing_to_a_steps_output_leaves_its_input_alone():
         for name in made:
             made.loc[made.index[:100], name] = made[name].iloc[-1]
         assert_frame_equal(given, before)
+
+
+@pytest.mark.parametrize("n_levels", [15, 16, 17])
+def test_each_level_keeps_its_own_effect_whatever_their_number(n_levels):
+    rng = np.random.default_rng(0)
+    levels = rng.choice(n_levels, 4_000, p=rng.dirichlet(np.full(n_levels, 30)))
+    table = pd.DataFrame({"state": [f"state {level:02}" for level in levels]})
+    truth = np.where(levels % 2, 0.3, 0.1)
+    model = AdditiveClassifier().fit(table, rng.random(4_000) < truth, basis=Basis(table))
+    assert np.abs(model.predict_proba(table)[:, 1] - truth).max() < 0.09
+
+
+def test_markers_of_gaps_in_a_fold_neither_vanish_nor_clash():
+    table, spent = wide_table()
+    sparse = pd.Series(1.0 * (spent > 45)).mask(table["x1"].isna())
+    table = table.assign(big_missing=table["x3"] + table["x4"])
+    table.insert(0, "big", sparse)
+    table.insert(0, "large", sparse * 2)
+    campaign = Campaign(trust=list(table))
+    prepared = campaign.prepare(campaign.screen(table, spent), spent, np.ones(len(table)))
+    assert "large" in prepared.frame and "x1_missing" in prepared.dense
+    prepared = replace(prepared, sparse=prepared.sparse.drop(columns="large"))
+    split = (np.arange(600, 2_400), np.arange(600))
+    assert (
+        prepared.held_out(ProfitModel(AdditiveClassifier(), AdditiveRegressor()), split)
+        .notna()
+        .all(axis=None)
+    )
+
+
+def test_an_amount_that_most_givers_share_still_selects_its_column():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"member": rng.random(2_000) < 0.75, "luck": rng.normal(size=2_000)})
+    gifts = (rng.random(2_000) < 0.3) * np.where(table["member"], 50, 10)
+    assert Campaign(selector="cfs", trees=False).fit(table, gifts).selection_["amount"]["member"]

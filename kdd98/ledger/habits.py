@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
 from ..core.advice import option
 from ..core.coding import Mask
 from ..core.frames import listed
-from .history import payment_features
+from ..core.targets import auc
+from .history import mailing_features, payment_features
 
 # %% ../../nbs/08b_ledger/06a_habits.ipynb #0ed38dd5
 PREFIX = "ledger_"
 _LARGEST_AUC_GAP = 0.1
+_LEAST_AUC = 0.7
 _COUNTS = ["active_days_last_30_days", "active_days_last_90_days", "active_days_last_365_days"]
 _COUNTS += ["active_days_year_ago"]
 
@@ -27,16 +28,18 @@ def _is_feature(name: Any, prefix: str) -> bool:
     no_days = pd.DataFrame(
         dict.fromkeys(["person", "day", "amount", "refunded", "paid_lines", "refund_lines"], nobody)
     )
-    if prefix:
-        return str(name).startswith(prefix)
-    return name in payment_features(no_days, nobody, 1) or str(name).startswith("amount_share_")
+    known = payment_features(no_days, nobody, 1) | mailing_features(no_days, no_days, nobody)
+    return name in [prefix + each for each in known] or str(name).startswith(f"{prefix}amount_share_")
 
 
 def _is_habit(counts: pd.DataFrame, cases: Mask) -> bool:
     month, quarter, year, year_ago = counts.fillna(0).to_numpy(dtype=float).T
-    latest = max(roc_auc_score(cases, month), roc_auc_score(cases, quarter))
-    older = max(roc_auc_score(cases, year - quarter), roc_auc_score(cases, year_ago))
-    return bool(older >= latest - _LARGEST_AUC_GAP)
+    before = year - quarter if np.any(year > quarter) else quarter - month  # a short ledger has no more
+    latest = max(auc(cases, month), auc(cases, quarter))
+    earlier = auc(cases, before)
+    last_year = auc(cases, year_ago)
+    bar = max(max(latest, earlier, last_year) - _LARGEST_AUC_GAP, _LEAST_AUC)
+    return min(latest, earlier) >= bar or last_year >= bar
 
 
 def habits_among(suspects: list[Any], table: pd.DataFrame, y: Any) -> list[Any]:
@@ -53,8 +56,8 @@ def habits_among(suspects: list[Any], table: pd.DataFrame, y: Any) -> list[Any]:
             return features
         if prefix:
             raise ValueError(
-                f"The ledger's latest lines give the outcome away, in {listed(features, 3)}, and its older "
-                f"lines do not. So {option('as_of')} probably lies after the first answers. Give the day on "
-                "which the letters went out."
+                f"One stretch of the ledger gives the outcome away, in {listed(features, 3)}, and the others "
+                f"do not. So {option('as_of')} probably lies after the first answers. Give the day on which "
+                f"the letters went out. If it is right, keep such columns with {option('trust')}."
             )
     return []

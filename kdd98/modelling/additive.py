@@ -94,7 +94,10 @@ class AdditiveModel(TableEstimator):
         return self
 
     def fit_held_out(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Floats:
-        """Learn the effects, and return each row's linear predictor as it is without its own outcome."""
+        """Learn the effects, and return each row's linear predictor as it is without its own outcome.
+
+        Fewer than 50 rows are not held out, and neither are those beyond the 150,000 that trees learn from.
+        """
         frame = fit_frame(self, X)
         rows, held_out = self._learn(frame, y, sample_weight, groups, None)
         eta = np.empty(len(frame))
@@ -205,7 +208,8 @@ class AdditiveClassifier(ClassifierMixin, AdditiveModel):
     Parameters
     ----------
     curves : list, optional
-        The columns whose effects may bend, and which are tried first in pairs. By default, all.
+        The columns whose effects may bend, and which are tried first in pairs. By default, all; with a basis,
+        the strongest.
     max_pairs : int, default=10
         The most pairs of columns that get a joint effect.
 

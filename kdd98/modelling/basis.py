@@ -284,7 +284,7 @@ class Basis:
         n_weights = len(self._products)
         for effect in effects:
             name = names[effect.sources[0]]
-            if name in self._places and effect.kinds == self._effects[name].kinds:
+            if name in self._places and effect.kinds is self._effects[name].kinds:  # a copy of ours
                 places += self._places[name]
             else:
                 places += range(n_weights, n_weights + len(effect.kinds))

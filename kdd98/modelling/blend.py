@@ -228,11 +228,10 @@ class Blend(AdditiveModel):
 
     def _strongest(self, frame: pd.DataFrame, held_out: HeldOut) -> list[int]:
         """The columns that vary: first those in an additive pair, and then by their association."""
+        sample = held_out.rows[:: math.ceil(len(held_out.rows) / 20_000)]
         paired = {j for effect in self.effects_ if len(effect.sources) > 1 for j in effect.sources}
         ranked = sorted(held_out.ranked, key=lambda j: j not in paired)
-        varying = (
-            j for j in ranked if frame.iloc[:, j].take(held_out.rows[:20_000]).nunique(dropna=False) > 1
-        )
+        varying = (j for j in ranked if frame.iloc[:, j].take(sample).nunique(dropna=False) > 1)
         return list(islice(varying, _MOST_COLUMNS))
 
     def _add_trees(self, frame: pd.DataFrame, positions: list[int], held_out: HeldOut) -> Floats:

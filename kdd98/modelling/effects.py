@@ -113,7 +113,7 @@ class Cells:
             self.edges = common_codes(values, most - 1, _MIN_LEVEL_COUNT).astype(np.float64)
         else:
             known = np.sort(values[~np.isnan(values)])
-            self.edges = np.unique(_quantiles(known, np.arange(most) / most))
+            self.edges = np.unique(_quantiles(known, np.arange(most) / most)) if len(known) else known
         self.count = len(self.edges) + 1
         if not nominal and np.isnan(values).any():
             self.count += 1  # a cell for the gaps

@@ -221,7 +221,7 @@ class _LearningCampaign(GiftModel):
             before = frame.columns
             frame = self.steps_[name].transform(frame)
             if name == "imputation":
-                frame = without_repeated_markers(frame, before)
+                frame = without_repeated_markers(frame, before, sparse.columns)
             widths[name] = frame.shape[1]
         return frame, widths, sparse
 

@@ -227,7 +227,7 @@ class Worth:
 
 def grouped_interval(contributions: Floats, groups: Any) -> list[float]:
     """The 95 % interval of a total, to the cent, if the rows of one group share their luck."""
-    by_group = np.bincount(pd.factorize(groups)[0], contributions).astype(float)
+    by_group = np.bincount(pd.factorize(groups, use_na_sentinel=False)[0], contributions).astype(float)
     return [round(end, 2) for end in total_interval(by_group)]
 
 

@@ -12,16 +12,19 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..core.coding import Floats, Ints
+from ..core.frames import distinct_names
 from ..imputation.median import MedianImputer
 from ..modelling.basis import Basis
 from ..modelling.splits import Split, Splitter
 from ..preprocessing.sparse import SparseDropper
 
 # %% ../../nbs/07_studies/01e_prepared.ipynb #89eb5137
-def without_repeated_markers(filled: pd.DataFrame, before: pd.Index) -> pd.DataFrame:
-    """An imputer's output without those indicators of gaps that copy an earlier one."""
+def without_repeated_markers(filled: pd.DataFrame, before: pd.Index, sparse: Any = ()) -> pd.DataFrame:
+    """An imputer's output without indicators of gaps that copy another. A `sparse` column's go first."""
     given = {*before, *before.astype(str)}
     markers = [name for name in filled.columns if name not in given]
+    of_sparse = {f"{name}_missing" for name in sparse}
+    markers.sort(key=lambda name: name in of_sparse)
     patterns = pd.Series(
         [np.packbits(filled[name].to_numpy() != 0).tobytes() for name in markers], dtype=object
     )
@@ -64,4 +67,5 @@ class Prepared:
         if self.sparse is None or self.sparse.shape[1] == 0:
             return self.frame[[]]
         kept = self.sparse[SparseDropper().fit(self.sparse[is_training], amounts[is_training]).columns_out_]
-        return without_repeated_markers(MedianImputer(add_indicator=True).fit_transform(kept), kept.columns)
+        filled = without_repeated_markers(MedianImputer(add_indicator=True).fit_transform(kept), kept.columns)
+        return filled.set_axis(distinct_names(filled.columns, set(self.dense or ())), axis=1)

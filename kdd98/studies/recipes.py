@@ -28,7 +28,7 @@ from ..selection.catalogue import SELECTORS, handles_quantity, make_selector
 # %% ../../nbs/07_studies/01a_recipes.ipynb #6847eb58
 WIDE = 150  # features
 _FEWEST_TO_SELECT_ON = 20
-_ROWS_TO_NAME_FROM = 24_000  # five rounds draw no more, so the others need not be binned
+_ROWS_TO_NAME_FROM = 24_000  # binning the other rows would take longer than the rounds
 _BRIEF_BORUTA = {"max_iter": 15, "max_samples": 6_000}
 _BRIEFEST_BORUTA = {"max_iter": 5, "max_samples": 8_000, "n_estimators": 160}
 
@@ -75,7 +75,8 @@ class Recipe:
         if self.amount_selector is not None and gave.any():
             sizes = np.log(amounts[gave])
             if self.amounts_in_thirds:
-                sizes = np.quantile(sizes, [1 / 3, 2 / 3]).searchsorted(sizes)
+                below_largest = np.unique(sizes)[-2:][0]  # or a common largest amount would leave one class
+                sizes = np.quantile(sizes, [1 / 3, 2 / 3]).clip(max=below_largest).searchsorted(sizes)
             selection["amount"] = _chosen(self.amount_selector, changes, frame[gave], sizes, weights[gave])
         return selection
 
