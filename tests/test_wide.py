@@ -131,7 +131,8 @@ def test_each_level_keeps_its_own_effect_whatever_their_number(n_levels):
 
 def test_markers_of_gaps_in_a_fold_neither_vanish_nor_clash():
     table, spent = wide_table()
-    sparse = pd.Series(1.0 * (spent > 45)).mask(table["x1"].isna())
+    table["x1"] = table["x1"].fillna(0).mask(spent > 30)
+    sparse = pd.Series(1.0 * (table.index < 5)).mask(spent > 30)
     table = table.assign(big_missing=table["x3"] + table["x4"])
     table.insert(0, "big", sparse)
     table.insert(0, "large", sparse * 2)
