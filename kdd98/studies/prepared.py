@@ -24,7 +24,7 @@ def without_repeated_markers(filled: pd.DataFrame, before: pd.Index, sparse: Any
     given = {*before, *before.astype(str)}
     markers = [name for name in filled.columns if name not in given]
     of_sparse = {f"{name}_missing" for name in sparse}
-    markers.sort(key=lambda name: name in of_sparse)
+    markers.sort(key=lambda name: str(name).rstrip("_") in of_sparse)
     patterns = pd.Series(
         [np.packbits(filled[name].to_numpy() != 0).tobytes() for name in markers], dtype=object
     )
