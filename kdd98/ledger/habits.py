@@ -23,13 +23,14 @@ _COUNTS = ["active_days_last_30_days", "active_days_last_90_days", "active_days_
 _COUNTS += ["active_days_year_ago"]
 
 
-def _is_feature(name: Any, prefix: str) -> bool:
+def _features_among(names: list[Any], prefix: str) -> list[Any]:
     nobody = np.zeros(0, dtype=np.intp)
     no_days = pd.DataFrame(
         dict.fromkeys(["person", "day", "amount", "refunded", "paid_lines", "refund_lines"], nobody)
     )
     known = payment_features(no_days, nobody, 1) | mailing_features(no_days, no_days, nobody)
-    return name in [prefix + each for each in known] or str(name).startswith(f"{prefix}amount_share_")
+    features = {prefix + name for name in known}
+    return [name for name in names if name in features or str(name).startswith(f"{prefix}amount_share_")]
 
 
 def _is_habit(counts: pd.DataFrame, cases: Mask) -> bool:
@@ -49,8 +50,8 @@ def habits_among(suspects: list[Any], table: pd.DataFrame, y: Any) -> list[Any]:
         return []
     for prefix in (PREFIX, ""):
         counts = [prefix + name for name in _COUNTS]
-        features = [name for name in suspects if _is_feature(name, prefix)]
-        if not features or not set(counts) <= set(table.columns):
+        features = _features_among(suspects, prefix) if set(counts) <= set(table.columns) else []
+        if not features:
             continue
         if _is_habit(table[counts], outcome > 0):
             return features

@@ -150,8 +150,8 @@ class _LearningCampaign(GiftModel):
         prepared = replace(prepared, basis=Basis(frame))
         if self.imputer != "median":  # the others fill a column from columns that the outcome chose
             return prepared
-        origins = self.steps_["imputation"].origins()
-        dense = [name for name in frame if origins[name][0] not in sparse]
+        of_sparse = _made_from(sparse, self.steps_["imputation"])
+        dense = [name for name in frame if name not in of_sparse]
         return replace(prepared, sparse=sparse, dense=dense)
 
     @config_context(transform_output="default")
@@ -221,9 +221,15 @@ class _LearningCampaign(GiftModel):
             before = frame.columns
             frame = self.steps_[name].transform(frame)
             if name == "imputation":
-                frame = without_repeated_markers(frame, before, sparse.columns)
+                frame = without_repeated_markers(frame, before, _made_from(sparse, self.steps_[name]))
             widths[name] = frame.shape[1]
         return frame, widths, sparse
+
+
+def _made_from(columns: pd.DataFrame, step: Any) -> set[Any]:
+    """Those outputs of a step that come from these columns, as far as the step can say."""
+    origins = step.origins() if hasattr(step, "origins") else {}
+    return {made for made, sources in origins.items() if any(name in columns for name in sources)}
 
 
 def _rows(frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:

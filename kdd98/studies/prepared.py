@@ -4,6 +4,7 @@
 __all__ = ['without_repeated_markers', 'Prepared']
 
 # %% ../../nbs/07_studies/01e_prepared.ipynb #0feca3c6
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +20,13 @@ from ..modelling.splits import Split, Splitter
 from ..preprocessing.sparse import SparseDropper
 
 # %% ../../nbs/07_studies/01e_prepared.ipynb #89eb5137
-def without_repeated_markers(filled: pd.DataFrame, before: pd.Index, sparse: Any = ()) -> pd.DataFrame:
-    """An imputer's output without indicators of gaps that copy another. A `sparse` column's go first."""
+def without_repeated_markers(
+    filled: pd.DataFrame, before: pd.Index, spare: Container[Any] = ()
+) -> pd.DataFrame:
+    """An imputer's output without indicators of gaps that copy another. The `spare` ones go first."""
     given = {*before, *before.astype(str)}
     markers = [name for name in filled.columns if name not in given]
-    of_sparse = {f"{name}_missing" for name in sparse}
-    markers.sort(key=lambda name: str(name).rstrip("_") in of_sparse)
+    markers.sort(key=lambda name: name in spare)
     patterns = pd.Series(
         [np.packbits(filled[name].to_numpy() != 0).tobytes() for name in markers], dtype=object
     )
