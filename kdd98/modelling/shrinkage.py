@@ -113,7 +113,7 @@ def weighted_products(design: Design, weights: Floats) -> Floats:
         total += block @ block.T
     return total + np.diag(_JITTER * total.diagonal())
 
-
+# %% ../../nbs/06_modelling/07_shrinkage.ipynb #0dd7be9d
 @dataclass
 class Problem:
     """A design with one row for each weight, whose columns (the cases) are dealt into `parts`."""
@@ -175,7 +175,7 @@ class Problem:
         """The dispersion of the cases around `eta`."""
         return dispersion(eta, self.y, self.weights, self.binary)
 
-
+# %% ../../nbs/06_modelling/07_shrinkage.ipynb #011dae87
 def _newton_step(factor: Any, slope: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
     """The step for a downhill `slope`, given each earlier step and the change of slope that it brought."""
     if not history:

@@ -50,7 +50,7 @@ def _gathered(parts: list[pd.DataFrame], splits: list[Split], index: pd.Index) -
     tested = np.concatenate([test for _, test in splits])
     return pd.concat(parts).set_axis(tested).reindex(range(len(index))).set_axis(index)
 
-
+# %% ../../nbs/07_studies/03_evaluation.ipynb #a133f685
 _MOST_AT_ONCE = 2  # each fit has threads and memory of its own
 
 
@@ -104,7 +104,7 @@ def held_out_parts(
         results = thread_map(done, jobs, min(thread_count(), _MOST_AT_ONCE) if is_own else 1)
     return _gathered(results[-len(splits) :], splits, screening.frame.index)
 
-
+# %% ../../nbs/07_studies/03_evaluation.ipynb #a495aec0
 def out_of_fold(
     campaign: Any,
     X: Any,
